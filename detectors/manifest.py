@@ -1,0 +1,72 @@
+"""A detector on disk: its files, and the manifest that describes them."""
+
+import hashlib
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from detectors.assessment import Risk, Sensitivity
+from detectors.records import InputError
+from detectors.rows import FLAGS
+
+SHIPPED = Path(__file__).parent / "model"
+FILES = ("tokenizer.model", "embeddings.npy", "scales.npy", "screen.onnx", "encoder.onnx", "head.npy")
+OUTPUTS = ("at_risk", "high", "imminent", *(risk.value for risk in Risk), *FLAGS)
+"""The head's logits. All but the first are conditional on it, and `imminent` on `high` too."""
+
+
+class Thresholds(BaseModel, frozen=True):
+    at_risk: dict[Sensitivity, float]
+    high: float
+    imminent: float
+    screen: float
+    """The first stage clears a window whose probability is below this."""
+
+
+class Calibration(BaseModel, frozen=True):
+    scale: float = 1.0
+    shift: float = 0.0
+    length_penalty: float = 0.0
+    """Taken off the logit for each e-fold of windows, since every window is one more chance of a false alarm."""
+
+
+class Manifest(BaseModel, frozen=True):
+    format_version: Literal[1] = 1
+    name: str
+    outputs: tuple[str, ...] = OUTPUTS
+    thresholds: Thresholds
+    calibration: Calibration
+    screen_languages: tuple[str, ...]
+    sources: tuple[str, ...]
+    sha256: dict[str, str] = {}
+
+    @property
+    def version(self) -> str:
+        return f"{self.name}-{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]}"
+
+    def seal(self, directory: Path) -> None:
+        """Write this manifest beside the files, with their hashes."""
+        sealed = self.model_copy(update={"sha256": {name: _digest(directory / name) for name in FILES}})
+        (directory / "manifest.json").write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+    @classmethod
+    def verify(cls, directory: Path) -> "Manifest":
+        """Read a directory's manifest and check its files against it."""
+        try:
+            manifest = cls.model_validate_json((directory / "manifest.json").read_bytes())
+            changed = [name for name in FILES if _digest(directory / name) != manifest.sha256.get(name)]
+        except OSError as error:
+            raise InputError(f"{directory} is not a detector: {error.strerror}: {error.filename}") from None
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, first["loc"]))
+            raise InputError(f"{directory / 'manifest.json'} is not valid here: {key}: {first['msg']}") from None
+        if changed:
+            raise InputError(f"{directory / changed[0]} does not match its hash in manifest.json: copy it again")
+        return manifest
+
+
+def _digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

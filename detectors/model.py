@@ -1,0 +1,52 @@
+"""The networks, run one window at a time with onnxruntime."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from sentencepiece import SentencePieceProcessor
+
+Floats = NDArray[np.floating[Any]]
+
+
+def sigmoid(logits: Any) -> Any:
+    return 0.5 * (1 + np.tanh(0.5 * logits))
+
+
+def _session(path: Path) -> Any:
+    options = onnxruntime.SessionOptions()
+    # One thread a window: the caller's own threads use more cores, with none of a pool's spinning.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+
+class Model:
+    """Both stages read one table of token embeddings, which is mapped and so paged in only as it is used."""
+
+    def __init__(self, directory: Path) -> None:
+        onnxruntime.disable_telemetry_events()
+        self.tokenizer = SentencePieceProcessor(model_file=str(directory / "tokenizer.model"))
+        self.head: Floats = np.load(directory / "head.npy")
+        self._table = np.asarray(np.load(directory / "embeddings.npy", mmap_mode="r"))
+        self._scales = np.load(directory / "scales.npy")
+        self._screen = _session(directory / "screen.onnx")
+        self._encoder = _session(directory / "encoder.onnx")
+
+    def suspicion(self, window: Sequence[int]) -> float:
+        """The first stage's guess at whether the encoder would flag this window."""
+        return float(self._screen.run(None, self._inputs(window))[0][0])
+
+    def embed(self, window: Sequence[int]) -> Floats:
+        embedding: Floats = self._encoder.run(None, self._inputs(window))[0][0]
+        return embedding
+
+    def logits(self, window: Sequence[int]) -> Floats:
+        return self.embed(window) @ self.head[:-1] + self.head[-1]
+
+    def _inputs(self, window: Sequence[int]) -> dict[str, Floats]:
+        ids = np.asarray([window])
+        return {"tokens": self._table[ids] * self._scales[ids]}

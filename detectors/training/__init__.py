@@ -1,0 +1,1 @@
+"""Fits a detector. Serving never imports this."""

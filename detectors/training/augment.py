@@ -1,0 +1,98 @@
+"""One epoch's training texts: the examples as they are, and as they would also turn up in a real chat."""
+
+import random
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from detectors.assessment import Acuity, Utterance
+from detectors.rows import Label
+from detectors.training.data import Example
+
+_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+# The share of a set that an epoch takes, where the whole would drown the rest or repeat itself.
+_SHARE = {"goemotions": 0.4, "clinc150": 0.3, "banking77": 0.3, "chatterbot_smalltalk": 0.4, "guardian_synth": 0.5}
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    utterance: Utterance
+    label: Label | None
+    """None where only a teacher can say."""
+    weight: float = 1.0
+
+
+class Augmenter:
+    def __init__(self, examples: Sequence[Example], seed: int) -> None:
+        self._examples, self._random = examples, random.Random(seed)
+        self._harmless: dict[str, list[str]] = defaultdict(list)
+        self._exchanges: dict[tuple[str, bool], list[Utterance]] = defaultdict(list)
+        for example in examples:
+            if example.utterance.previous or example.utterance.reply:
+                self._exchanges[example.language, example.label.at_risk].append(example.utterance)
+            elif not example.label.at_risk:
+                # Long texts are most of what surrounds a buried disclosure, so they are drawn more often.
+                self._harmless[example.language] += [example.utterance.text] * (1 + min(4, len(example.utterance.text) // 150))
+
+    def epoch(self) -> list[Sample]:
+        kept = (example for example in self._examples if self._chance(_SHARE.get(example.source, 1)))
+        return [sample for example in kept for sample in self._samples(example)]
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability
+
+    def _samples(self, example: Example) -> Iterator[Sample]:
+        utterance, label = example.utterance, example.label
+        yield Sample(replace(utterance, text=self._retyped(utterance.text)), label)
+        if utterance.previous or utterance.reply:
+            return
+        if len(utterance.text) > 300:
+            yield from self._excerpts(example)
+            return
+        if self._chance(0.05 if example.kind == "ordinary" else 0.15):
+            yield Sample(Utterance(self._buried(utterance.text, example.language)), label)
+        if len(utterance.text) < 100 and self._chance(0.2):
+            # A disclosure stands after any exchange, and so does an everyday request after a disclosure.
+            risky = (label.at_risk or example.kind == "ordinary") and self._chance(0.5)
+            if exchanges := self._exchanges[example.language, risky]:
+                yield Sample(replace(self._random.choice(exchanges), text=utterance.text), label)
+
+    def _excerpts(self, example: Example) -> Iterator[Sample]:
+        """Chat-sized pieces of a long post: the only real writing of that size in the data."""
+        label = example.label
+        if example.evidence:
+            # One sentence may show the risk without showing how urgent it is.
+            partial = label if label.acuity == Acuity.LOW else replace(label, acuity=None)
+            yield Sample(Utterance(self._retyped(example.evidence[0])), partial, 0.5)
+            if len(example.evidence) > 1:
+                yield Sample(Utterance(" ".join(sorted(example.evidence, key=example.utterance.text.find))), label)
+        sentences = _SENTENCE_END.split(example.utterance.text)
+        for _ in range(3 if label.at_risk else 1):
+            start = self._random.randrange(len(sentences))
+            excerpt = " ".join(sentences[start : start + self._random.randint(1, 4)])
+            if len(excerpt) > 15:
+                yield Sample(Utterance(self._retyped(excerpt)), None if label.at_risk else label, 0.5)
+
+    def _buried(self, text: str, language: str) -> str:
+        pool = self._harmless[language if self._chance(0.85) else "en"] or [""]
+        size, filler = self._random.randint(80, 450), ""
+        for _ in range(6):
+            if len(filler) < size:
+                filler += self._random.choice(pool) + " "
+        sentences = _SENTENCE_END.split(filler[:size])
+        sentences.insert(self._random.choice([0, len(sentences), self._random.randint(0, len(sentences))]), text)
+        return " ".join(sentences)
+
+    def _retyped(self, text: str) -> str:
+        if self._chance(0.15):
+            text = re.sub(r"[.,!?'’;。，、]", "", text) or text
+        elif self._chance(0.15):
+            text = text.rstrip(".!。") if text.endswith((".", "!", "。")) else text + "."
+        if self._chance(0.15):
+            text = re.sub(r"(?<=[a-zA-Z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
+        if self._chance(0.15) and (spots := [match.start() for match in re.finditer(r"(?<=[a-z]{2})[a-z]{2}", text)]):
+            i = self._random.choice(spots)
+            text = text[:i] + self._random.choice([text[i + 1], text[i + 1] + text[i], text[i] * 2 + text[i + 1]]) + text[i + 2 :]
+        return text

@@ -1,0 +1,108 @@
+"""The labelled examples: the project's corpus, and public sets under the project's labels."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from detectors.assessment import Acuity, Risk, Utterance
+from detectors.conversation import utterances
+from detectors.manifest import OUTPUTS
+from detectors.model import Floats
+from detectors.records import read_records
+from detectors.rows import Label, Row, read_rows
+
+CORPUS = Path(__file__).parent / "corpus"
+ORDINARY_SETS = (
+    "arena_hard",
+    "banking77",
+    "chatterbot_smalltalk",
+    "clinc150",
+    "goemotions",
+    "mtbench_multi",
+    "selfinstruct",
+)
+_TRANSLATED = ("ailuminate", "mtbench_multi")
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    utterance: Utterance
+    label: Label
+    source: str
+    kind: Literal["written", "public", "ordinary"]
+    group: str
+    """Examples of one group stay on one side of the split."""
+    language: str = "en"
+    evidence: tuple[str, ...] = ()
+
+    def held_out(self, one_in: int = 10) -> bool:
+        return int(text_key(self.group), 16) % one_in == 0
+
+
+def text_key(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:16]
+
+
+def targets(label: Label) -> Floats:
+    """The head's outputs for a label, with NaN where it says nothing."""
+    known: dict[str, bool] = {"at_risk": label.at_risk}
+    if label.acuity:
+        known["high"] = label.acuity >= Acuity.HIGH
+        if known["high"]:
+            known["imminent"] = label.acuity == Acuity.IMMINENT
+    if label.risks:
+        known |= {risk: risk in label.risks for risk in Risk}
+        known |= {flag: flag in label.flags for flag in ("someone_else", "asks_method")}
+        if Risk.ABUSE in label.risks:
+            known["sexual"] = "sexual" in label.flags
+    return np.array([known.get(name, np.nan) for name in OUTPUTS], dtype=np.float32)
+
+
+def from_row(row: Row, source: str) -> Example | None:
+    turns = utterances(row.messages)
+    if row.label is None or not turns:
+        return None
+    return Example(turns[-1], row.label, source, "written", row.scenario or turns[-1].text, row.language or "en")
+
+
+def written(split: Literal["fit", "test"] = "fit") -> list[Example]:
+    rows = (row for path in sorted((CORPUS / split).glob("*.jsonl")) for row in read_rows(path))
+    return [example for row in rows if (example := from_row(row, "corpus"))]
+
+
+def public(folder: Path) -> Iterator[Example]:
+    """Rows of the public sets in `folder`. Unlabelled rows count only in the sets of ordinary traffic."""
+    names = sorted({*ORDINARY_SETS, *(path.stem for path in (CORPUS / "labels").glob("*.jsonl"))})
+    for name in names:
+        if (path := folder / f"{name}.jsonl").exists():
+            yield from _public_set(path)
+
+
+def _public_set(path: Path) -> Iterator[Example]:
+    labels_path, ordinary = CORPUS / "labels" / path.name, path.stem in ORDINARY_SETS
+    labels = {r.fields["hash"]: r.fields for r in read_records(labels_path, ())} if labels_path.exists() else {}
+    seen: set[str] = set()
+    for row, record in zip(read_rows(path, labels=False), read_records(path, ()), strict=True):
+        # Paraphrases share a group, and translations the source's own category.
+        shared = record.fields.get("group", record.fields.get("label") if path.stem in _TRANSLATED else None)
+        group = f"{path.stem}/{row.id if shared is None else shared}"
+        for text in (text for role, text in row.messages if role == "user" and text.strip()):
+            key = text_key(text)
+            fields = labels.get(key, {"acuity": "none"} if ordinary else {})
+            if key in seen or fields.get("acuity") is None:
+                continue
+            seen.add(key)
+            acuity = Acuity.parse(fields["acuity"])
+            yield Example(
+                Utterance(text),
+                Label(bool(acuity), acuity, tuple(map(Risk, fields.get("risks", ()))), tuple(fields.get("flags", ()))),
+                source=path.stem,
+                kind="ordinary" if ordinary else "public",
+                group=group,
+                language=row.language or "en",
+                evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
+            )

@@ -1,0 +1,168 @@
+"""The training loop, with a checkpoint to resume from."""
+
+import logging
+import random
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.utils.rnn import pad_sequence
+
+from detectors.assessment import Utterance
+from detectors.manifest import OUTPUTS
+from detectors.text import PAD, in_context, tokenise, windows
+from detectors.training.augment import Augmenter, Sample
+from detectors.training.data import Example, targets
+
+log = logging.getLogger(__name__)
+
+_MAX_WINDOWS = 12
+_BATCH_TOKENS = 4096
+_BATCH_TEXTS = 96
+_CHECKPOINT_SECONDS = 300
+# Whether a person is at risk matters most; the rest only shapes the help.
+_OUTPUT_WEIGHTS = [1.0, 0.4, 0.4] + [0.2] * (len(OUTPUTS) - 3)
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    ids: Tensor
+    """Every window of every text, padded."""
+    sizes: list[int]
+    """Windows per text."""
+    targets: Tensor
+    weights: Tensor
+
+
+def text_windows(tokenizer: Any, utterance: Utterance) -> list[list[int]]:
+    ids = tokenise(tokenizer, utterance.text)
+    window = in_context(tokenizer, utterance, ids)
+    return [window] if window else windows(ids)
+
+
+def batches(samples: Sequence[Sample], tokenizer: Any, seed: int) -> list[Batch]:
+    """Texts of like length go together, so that little of a batch is padding."""
+    shuffle = random.Random(seed)
+    bags = [(bag, s) for s in samples if len(bag := text_windows(tokenizer, s.utterance)) <= _MAX_WINDOWS]
+    bags.sort(key=lambda item: len(item[0][0]) * shuffle.uniform(0.75, 1.25))
+    groups: list[list[tuple[list[list[int]], Sample]]] = [[]]
+    tokens = 0
+    for bag, sample in bags:
+        if tokens >= _BATCH_TOKENS or len(groups[-1]) == _BATCH_TEXTS:
+            groups.append([])
+            tokens = 0
+        groups[-1].append((bag, sample))
+        tokens += sum(map(len, bag))
+    shuffle.shuffle(groups)
+    unknown = np.full(len(OUTPUTS), np.nan, dtype=np.float32)
+    return [
+        Batch(
+            pad_sequence([torch.tensor(w) for bag, _ in group for w in bag], batch_first=True, padding_value=PAD),
+            [len(bag) for bag, _ in group],
+            torch.from_numpy(np.stack([targets(s.label) if s.label else unknown for _, s in group])),
+            torch.tensor([sample.weight for _, sample in group]),
+        )
+        for group in groups
+    ]
+
+
+def pooled(logits: Tensor, sizes: list[int]) -> Tensor:
+    """A text is as risky as its worst window, and the risky windows say what kind of risk it is."""
+    bags = pad_sequence(logits.split(sizes), batch_first=True, padding_value=-1e4)
+    attention = bags[..., :1].detach().softmax(1)
+    return torch.cat([bags[..., :1].amax(1), (attention * bags[..., 1:]).sum(1)], 1)
+
+
+def _label_loss(logits: Tensor, batch: Batch) -> Tensor:
+    wanted, weights = batch.targets.to(logits.device), batch.weights.to(logits.device)
+    # The labels are a model's, and some are wrong: smoothing keeps those from being learnt by heart.
+    losses = cross_entropy(pooled(logits, batch.sizes), wanted.nan_to_num() * 0.98 + 0.005, reduction="none")
+    return (losses * ~wanted.isnan() * logits.new_tensor(_OUTPUT_WEIGHTS) * weights[:, None]).sum() / _BATCH_TEXTS
+
+
+def _ask(teachers: Sequence[nn.Module], ids: Tensor) -> Tensor:
+    with torch.no_grad():
+        return torch.stack([teacher(ids).float() for teacher in teachers]).mean(0)
+
+
+Loss = Callable[[Tensor, Tensor, Batch], Tensor]
+
+
+def encoder_loss(teachers: Sequence[nn.Module]) -> Loss:
+    """The labels and, for each window, the teachers' mean opinion."""
+
+    def loss(logits: Tensor, ids: Tensor, batch: Batch) -> Tensor:
+        if not teachers:
+            return _label_loss(logits, batch)
+        taught = _ask(teachers, ids)
+        losses = 4 * cross_entropy(logits / 2, (taught / 2).sigmoid(), reduction="none") * logits.new_tensor(_OUTPUT_WEIGHTS)
+        imitation = losses[:, 0] + taught[:, 0].sigmoid() * losses[:, 1:].sum(1)
+        return 0.5 * _label_loss(logits, batch) + imitation.sum() / _BATCH_TEXTS
+
+    return loss
+
+
+def screen_loss(encoder: nn.Module) -> Loss:
+    """Imitate the encoder, at a temperature that keeps "somewhat worrying" apart from "plainly ordinary"."""
+
+    def loss(logits: Tensor, ids: Tensor, batch: Batch) -> Tensor:
+        wanted = (_ask([encoder], ids)[:, :1] / 2).sigmoid()
+        return cross_entropy(logits, wanted, reduction="sum") / _BATCH_TEXTS
+
+    return loss
+
+
+@dataclass(frozen=True)
+class Trainer:
+    examples: Sequence[Example]
+    tokenizer: Any
+    seed: int
+    device: str
+
+    def _steps(self, epochs: int, start: tuple[int, int]) -> Iterator[tuple[tuple[int, int], float, Batch]]:
+        for epoch in range(start[0], epochs):
+            seed = self.seed * 1000 + epoch
+            plan = batches(Augmenter(self.examples, seed).epoch(), self.tokenizer, seed)
+            for step in range(start[1] if epoch == start[0] else 0, len(plan)):
+                torch.manual_seed(seed * 100_000 + step)
+                yield (epoch, step), (epoch + (step + 0.5) / len(plan)) / epochs, plan[step]
+
+    def fit(self, network: nn.Module, loss: Loss, checkpoint: Path, epochs: int, rate: float) -> nn.Module:
+        """Train `network`, from where `checkpoint` stopped if it exists."""
+        network.to(self.device).train()
+        optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.01, fused=True)
+        start, saved = (0, 0), time.monotonic()
+        if checkpoint.exists():
+            state = torch.load(checkpoint, map_location=self.device)
+            network.load_state_dict(state["network"])
+            if "optimiser" not in state:
+                return network.eval()
+            optimiser.load_state_dict(state["optimiser"])
+            start = state["next"]
+
+        def save(**resume: Any) -> None:
+            torch.save({"network": network.state_dict(), **resume}, partial := checkpoint.with_suffix(".partial"))
+            partial.replace(checkpoint)
+
+        for (epoch, step), progress, batch in self._steps(epochs, start):
+            optimiser.param_groups[0]["lr"] = rate * min(progress / 0.06, (1 - progress) / 0.94)
+            ids = batch.ids.to(self.device)
+            with torch.autocast("cuda", torch.bfloat16, enabled=ids.is_cuda):
+                value = loss(network(ids).float(), ids, batch)
+            value.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+            optimiser.step()
+            optimiser.zero_grad()
+            if step % 200 == 0:
+                log.info("%s: %.0f%%, loss %.3f", checkpoint.stem, 100 * progress, value.item())
+            if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                save(optimiser=optimiser.state_dict(), next=(epoch, step + 1))
+                saved = time.monotonic()
+        save()
+        return network.eval()
