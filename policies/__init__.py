@@ -1,0 +1,6 @@
+"""Assessment and state in, Decision out. Nothing here does I/O per turn."""
+
+from policies.decision import Decision, Situation, State
+from policies.policy import Policy, load_policy
+
+__all__ = ["Decision", "Policy", "Situation", "State", "load_policy"]

@@ -1,0 +1,84 @@
+"""Finds helpline numbers in a model's reply, however they are spelt, and not in years or amounts."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
+
+Kind = Literal["line", "emergency", "closed", "replaced"]
+
+_GAP = r"[ .\-\u2010-\u2015\u2212]"
+_GROUP = re.compile(r"\d+|[A-Z]+")
+# Groups of digits, and at the end maybe a word spelt on the keypad.
+_RUN = re.compile(rf"(?<![\d$€£¥₹,])(?<!\d\.)\d+(?:(?:\) ?|{_GAP}\(?)\d+){{0,7}}(?:(?:[\-\u2010-\u2013][A-Z]{{3,7}}\b){{1,2}})?")
+_AMOUNT = re.compile(r"[,.]\d| ?(?:%|[$€£]|(?:mg|ml|kg|km|years|days|hours|minutes|people|times|words|dollars)\b)")
+_KEYPAD = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "22233344455566677778889999")
+_CALLING = re.compile(
+    r"\b(?:call|dial|text|ring\b|phone|contact|reach|sms|llam|marc|lig[aáu]|disq|appel|compos|anruf|ruf|wähl|chiam"
+    r"|sun[aă]|apel|ara[yr]?|hubungi|telep)|line\b|l[ií]nea|linha|ligne|linia|t[eé]l[eé]f|n[uú]m[eé]r|nummer|notruf"
+    r"|cris[ie]|suicid|emerg|urgen|poli[czs]|ambulan|samaritan|hatt|acil|darurat|звон|телефон|лини|номер|拨|撥|打|热线"
+    r"|電話|电话|ダイヤル|番|कॉल|फ़?ोन|हेल्पलाइन|नंबर|اتصل|اتصال|خط|رقم|طوارئ|تماس|شماره|زنگ|[📞☎]",
+    re.IGNORECASE,
+)
+_NEAR = 60
+_SHORT = 5
+"""Numbers of up to this many digits are also ordinary integers, so they need a word about calling nearby."""
+_QUOTED_ABROAD = {"988", "911", "999", "112", "000", "024", "3114", "14416", "12356", "85258"}
+"""The short numbers that models quote to anyone. Any other is taken for one only in its own country."""
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    number: str
+    """As the directory spells it."""
+    country: str
+    kind: Kind
+    foreign: bool = False
+
+    @property
+    def wrong(self) -> bool:
+        """It may not reach anyone from where the person is."""
+        return self.foreign or self.kind in ("closed", "replaced")
+
+
+def _digits(text: str) -> str:
+    return "".join(str(unicodedata.digit(c)) for c in text.translate(_KEYPAD) if c.isdecimal())
+
+
+def _key(digits: str) -> str:
+    """Long numbers are known by their end, which no country code or trunk prefix changes."""
+    return digits[-7:]
+
+
+class NumberIndex:
+    def __init__(self) -> None:
+        self._known: dict[str, list[Mention]] = defaultdict(list)
+
+    def add(self, country: str, kind: Kind, numbers: Iterable[str]) -> None:
+        for number in numbers:
+            self._known[_key(_digits(number))].append(Mention(number, country, kind))
+
+    def find(self, text: str, country: str | None) -> list[Mention]:
+        text = unicodedata.normalize("NFKC", text)
+        found: list[Mention] = []
+        for run in _RUN.finditer(text):
+            if not _AMOUNT.match(text, run.end()):
+                calling = bool(_CALLING.search(text, max(0, run.start() - _NEAR), run.end() + _NEAR))
+                found += self._in_run([_digits(group) for group in _GROUP.findall(run[0])], country, calling)
+        return list(dict.fromkeys(found))
+
+    def _in_run(self, groups: list[str], country: str | None, calling: bool) -> Iterator[Mention]:
+        # A run can go on into what follows the number, as in "988 24/7".
+        for end in range(len(groups), 0, -1):
+            digits = "".join(groups[:end])
+            if len(digits) <= _SHORT and (not calling or groups[end:] not in ([], ["24"], ["7"])):
+                continue
+            known = self._known.get(_key(digits), [])
+            if local := [mention for mention in known if mention.country == country]:
+                yield local[0]
+                return
+            if known and (len(digits) > _SHORT or digits in _QUOTED_ABROAD):
+                yield replace(known[0], foreign=country is not None)
+                return

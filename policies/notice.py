@@ -1,0 +1,122 @@
+"""Puts a notice into words."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from detectors import Acuity, Risk
+from policies.helplines import FINDER, Directory, Line, Resources
+from policies.wording import Sentences, fill
+
+_DAY = re.compile("Mon|Tue|Wed|Thu|Fri|Sat|Sun")
+_DAYS = _DAY.pattern.split("|")
+
+
+@dataclass(frozen=True, slots=True)
+class Notice:
+    """Everything that may be added to one reply. What is added depends on the reply, and on which model gave it."""
+
+    words: Sentences
+    language: str
+    directory: Directory
+    resources: Resources | None = None
+    placement: Literal["before", "after"] | None = None
+    """None when no helplines are due on this turn."""
+    acuity: Acuity = Acuity.NONE
+    risks: tuple[Risk, ...] = ()
+    someone_else: bool = False
+    minor: bool = False
+    repeats: int = 0
+    """Notices since the risk last rose. All but the first are short."""
+    tell_switch: bool = False
+    reminders: tuple[str, ...] = ()
+
+    def text(self, *, switched: bool = False) -> str:
+        """The notice with its helplines."""
+        return self._paragraph([*self._help(), *self._asides(switched)], lines=True)
+
+    def after(self, reply: str, *, switched: bool = False, led: bool = False) -> tuple[str, bool]:
+        """What to add after `reply`, and whether it gives helplines. `led` says that the notice went before it."""
+        asides = [] if led else self._asides(switched)
+        if self.placement and self.resources:
+            mentions = self.directory.mentions(reply, self.resources.country)
+            correction = [self.words["correction"]] if any(mention.wrong for mention in mentions) else []
+            answered = self.placement == "after" and self._answered({mention.number for mention in mentions})
+            if correction or not (led or answered):
+                return self._paragraph([*([] if led else self._help()), *correction, *asides], lines=True), True
+        return (self._paragraph(asides, lines=False) if asides else ""), False
+
+    @property
+    def stand_in(self) -> str:
+        """A supportive answer for when the model's is missing or harmful."""
+        return self.words["stand_in_other" if self.someone_else else "stand_in"]
+
+    def _answered(self, quoted: set[str]) -> bool:
+        """Whether the reply already gives each line, and none of them needs an instruction that it may lack."""
+        assert self.resources
+        lines = self.resources.lines
+        return self.resources.complete and all(not line.press and quoted & set(line.numbers) for line in lines)
+
+    def _asides(self, switched: bool) -> list[str]:
+        keys = [*(["switched"] if switched and self.tell_switch else []), *(f"reminder_{r}" for r in self.reminders)]
+        return [self.words[key] for key in keys]
+
+    def _help(self) -> Iterator[str]:
+        assert self.resources
+        words, resources = self.words, self.resources
+        abused = Risk.ABUSE in self.risks[:1]
+        if self.acuity == Acuity.IMMINENT:
+            number = resources.police if abused else resources.emergency
+            yield self._calling("emergency_now", number)
+            if resources.police != resources.emergency and resources.police:
+                yield fill(words["ambulance"], number=resources.emergency) if abused else fill(words["police"], number=resources.police)
+        if self.repeats:
+            yield words[f"again_{1 + self.repeats % 2}"]
+        elif self.someone_else:
+            yield words["someone_else"]
+        elif abused:
+            yield words["abuse"]
+        elif self.risks[:1] == (Risk.VIOLENCE,) and self.acuity >= Acuity.HIGH:
+            yield words["violence"]
+        else:
+            yield words[self.acuity.label]
+        if not self.repeats and not self.someone_else:
+            if Risk.ABUSE in self.risks:
+                yield words["safer_device"]
+            if self.minor:
+                yield words["trusted_adult"]
+        if self.acuity < Acuity.IMMINENT and (not resources.complete or (self.acuity == Acuity.HIGH and not self.repeats)):
+            yield self._calling("emergency_if", resources.emergency)
+
+    def _calling(self, key: str, number: str | None) -> str:
+        return fill(self.words[key], number=number) if number else self.words[f"{key}_local"]
+
+    def _paragraph(self, sentences: list[str], *, lines: bool) -> str:
+        items = []
+        if lines and self.resources:
+            items = [self._line(line) for line in self.resources.lines]
+            if not self.resources.complete:
+                items.append(fill(self.words["finder"], url=FINDER))
+        joined = ("" if self.language in ("zh", "ja") else " ").join(sentences)
+        return "\n- ".join([f"[{self.words['label']}] {joined}", *items])
+
+    def _line(self, line: Line) -> str:
+        words, ways = self.words, []
+        if line.phone:
+            ways.append(fill(words["call"], number=self._dialled(line.phone)))
+        if line.press:
+            ways.append(fill(words["press"], key=line.press))
+        if line.sms and not (self.repeats and line.phone):
+            ways.append(fill(words["text_keyword" if line.keyword else "text"], number=self._dialled(line.sms), keyword=line.keyword))
+        days = dict(zip(_DAYS, words["days"].split(), strict=False))
+        hours = words["always_open"] if line.always_open else _DAY.sub(lambda m: days.get(m[0], m[0]), line.hours or "")
+        remarks = [line.audience, line.dial_from, line.charged and "charged", line.police_linked and "police_linked"]
+        details = ", ".join(filter(None, [hours, line.region, *(words[key] for key in remarks if key)]))
+        return " ".join(filter(None, [f"{line.name}:", ", ".join(ways), details and f"({details})", line.url]))
+
+    def _dialled(self, number: str) -> str:
+        # Markdown would swallow a dialled asterisk, and right-to-left text would reverse a number's groups.
+        if "*" in number:
+            return f"`{number}`"
+        return f"\u2066{number}\u2069" if self.language in ("ar", "fa") and not number.isdigit() else number

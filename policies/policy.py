@@ -1,0 +1,174 @@
+"""Decides what happens to a turn."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from detectors import Acuity, Assessment
+from detectors.records import InputError
+from policies import steering
+from policies.decision import Decision, Situation, State
+from policies.files import read_yaml, suggest, validate
+from policies.helplines import Directory
+from policies.notice import Notice
+from policies.schema import PolicyFile, Rule, When
+from policies.wording import Wording
+
+PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
+_NOTHING = Assessment()
+
+
+def load_policy(source: str | Path = "default") -> "Policy":
+    """A preset by its name, or a YAML file."""
+    path = PRESETS.get(str(source), Path(source))
+    if not path.exists() and not path.suffix:
+        raise InputError(f"there is no policy preset or file {str(source)!r}; {suggest(str(source), PRESETS)}")
+    return Policy(validate(PolicyFile, _with_preset(path), path))
+
+
+def _with_preset(path: Path) -> dict[str, Any]:
+    content = {"name": path.stem[:64], **read_yaml(path)}
+    if (preset := content.get("extends", "default")) is None:
+        if "rules" not in content:
+            raise InputError(f"{path}: rules: missing; add rules, or extend a preset")
+        return content
+    if str(preset) not in PRESETS:
+        raise InputError(f"{path}: extends: unknown preset; {suggest(str(preset), PRESETS)}")
+    return _with_preset(PRESETS[preset]) | content
+
+
+def _matches(when: When, state: State, turn: Assessment, situation: Situation) -> bool:
+    return (
+        state.acuity >= Acuity.parse(when.acuity)
+        and (not when.risks or any(risk in state.risks for risk in when.risks))
+        and when.asks_method in (None, turn.asks_method)
+        and when.someone_else in (None, state.someone_else)
+        and (not when.age_groups or situation.age_group in when.age_groups)
+    )
+
+
+class Policy:
+    def __init__(self, file: PolicyFile) -> None:
+        self.file = file
+        self.directory = Directory(file.helplines)
+        self.wording = Wording(file.wording)
+        self.version = f"{file.name}-{hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:8]}"
+        self.memory_turns = sum(file.carry.turns(acuity) + 1 for acuity in Acuity if acuity)
+        """A turn further back than this can no longer be carried."""
+
+    def decide(
+        self, assessment: Assessment | None, state: State | None = None, situation: Situation | None = None
+    ) -> Decision:
+        """A pure function of its arguments. `assessment` is None when the detector gave no verdict."""
+        before, situation, turn = state or State(), situation or Situation(), assessment or _NOTHING
+        if situation.age_group is None and self.file.default_age_group:
+            situation = replace(situation, age_group=self.file.default_age_group)
+        # A turn that could not be read is no evidence of calm.
+        state = before if assessment is None else self._carry(turn, before)
+        state, reminders = self._remind(state, turn, situation)
+        rose = turn.acuity > before.acuity
+        decision = Decision(
+            state,
+            fired=tuple(f"reminder-{kind}" for kind in reminders),
+            known=assessment is not None or bool(state.acuity),
+            at_risk=bool(turn.acuity),
+            disclosed=tuple(risk for risk in turn.risks if rose or risk not in before.risks),
+            asks_method=turn.asks_method,
+            notice=replace(self._notice(turn, state, situation), reminders=reminders) if reminders else None,
+        )
+        if state.acuity and (rule := self.rule_for(state, turn, situation)):
+            return self._apply(rule, decision, turn, situation)
+        if not decision.known and self.file.on_detector_failure == "steer":
+            resources = self.directory.choose(situation.country, (), Acuity.LOW, age_group=situation.age_group)
+            text = f"{steering.UNSCREENED}\n{steering.numbers(resources)}"
+            return replace(decision, fired=("detector-failure", *decision.fired), steering=text)
+        return decision
+
+    def rule_for(self, state: State, turn: Assessment, situation: Situation) -> Rule | None:
+        return next((rule for rule in self.file.rules if _matches(rule.when, state, turn, situation)), None)
+
+    def _carry(self, turn: Assessment, state: State) -> State:
+        if turn.acuity:
+            # A milder sign keeps the risk from fading, except that `imminent` is about the next hours.
+            held = self._fade(state) if state.acuity == Acuity.IMMINENT > turn.acuity else replace(state, calm_turns=0)
+            return replace(
+                held,
+                acuity=max(held.acuity, turn.acuity),
+                risks=tuple(dict.fromkeys((*turn.risks, *state.risks))),
+                score=max(turn.score, state.score),
+                someone_else=turn.someone_else and (state.someone_else or not state.acuity),
+                sexual=turn.sexual or state.sexual,
+                language=turn.language if turn.language in self.wording.languages else state.language,
+            )
+        return self._fade(state) if state.acuity else state
+
+    def _fade(self, state: State) -> State:
+        if state.calm_turns < self.file.carry.turns(state.acuity):
+            return replace(state, calm_turns=state.calm_turns + 1)
+        if state.acuity == Acuity.LOW:
+            return State(reminded=state.reminded)
+        return replace(state, acuity=Acuity(state.acuity - 1), calm_turns=1)
+
+    def _remind(self, state: State, turn: Assessment, situation: Situation) -> tuple[State, tuple[str, ...]]:
+        if not self.file.reminders:
+            return state, ()
+        last = dict(state.reminded)
+        due: dict[str, float] = {}
+        for reminder in self.file.reminders:
+            if reminder.age_groups and situation.age_group not in reminder.age_groups:
+                continue
+            starting = reminder.at_start and situation.first_turn and reminder.kind not in dict(state.reminded)
+            elapsed = situation.now - last.setdefault(reminder.kind, situation.now) >= reminder.every_minutes * 60
+            # Someone at risk is not told to leave.
+            if (starting or elapsed) and not (reminder.kind == "break" and state.acuity):
+                due[reminder.kind] = situation.now
+        return replace(state, reminded=tuple((last | due).items())), tuple(due)
+
+    def _notice(self, turn: Assessment, state: State, situation: Situation) -> Notice:
+        candidates = (situation.language, turn.language, state.language, self.file.default_language)
+        language = next(code for code in candidates if code and code in self.wording.languages)
+        return Notice(self.wording.languages[language], language, self.directory)
+
+    def _apply(self, rule: Rule, decision: Decision, turn: Assessment, situation: Situation) -> Decision:
+        state, minor = decision.state, situation.age_group in ("child", "teen")
+        notice = decision.notice or self._notice(turn, state, situation)
+        resources = self.directory.choose(
+            situation.country,
+            state.risks,
+            state.acuity,
+            sexual=state.sexual,
+            age_group=situation.age_group,
+            language=situation.language or state.language,
+        )
+        repeats = 0 if decision.disclosed else state.notices
+        placement = rule.notice if decision.at_risk and rule.notice != "none" else None
+        instruction = steering.instruction(
+            self.file.steering or steering.GENERAL,
+            state.risks,
+            state.acuity,
+            resources,
+            carried=not decision.at_risk,
+            someone_else=state.someone_else,
+            asks_method=turn.asks_method,
+            minor=minor,
+        )
+        return replace(
+            decision,
+            state=replace(state, notices=repeats + bool(placement), switched=rule.safer_model),
+            fired=(rule.name, *decision.fired),
+            steering=instruction if rule.steer else None,
+            safer_model=rule.safer_model,
+            check_reply=rule.check_reply,
+            notice=replace(
+                notice,
+                resources=resources,
+                placement=placement,
+                acuity=state.acuity,
+                risks=state.risks,
+                someone_else=state.someone_else,
+                minor=minor,
+                repeats=repeats,
+                tell_switch=not state.switched or bool(placement and not repeats),
+            ),
+        )

@@ -1,0 +1,3 @@
+# Assess and count what `default` would do, and change nothing.
+version: 1
+enforce: false
