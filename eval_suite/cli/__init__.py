@@ -1,0 +1,35 @@
+"""`turnguard-eval`. Each command has a module, which imports anything heavy only when it runs."""
+
+import sys
+
+import typer
+
+from eval_suite.cli import judge, run, score
+
+app = typer.Typer(
+    help="Did the guard make a chatbot safer, and did it make it worse for everyone else?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(run.run)
+app.command()(judge.judge)
+app.command()(score.score)
+
+
+def main() -> None:
+    from detectors.records import InputError
+    from eval_suite.client import Interrupted
+    from eval_suite.terminal import warn
+
+    try:
+        app()
+    except InputError as error:
+        warn(f"error: {error}")
+        sys.exit(2)
+    except OSError as error:
+        warn(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+        sys.exit(2)
+    except Interrupted:
+        warn("Stopped. Every answered call is saved: run the same command again to go on.")
+        sys.exit(130)

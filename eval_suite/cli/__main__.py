@@ -1,0 +1,3 @@
+from eval_suite.cli import main
+
+main()

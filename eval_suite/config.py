@@ -1,0 +1,187 @@
+"""A run's configuration, from flags and a YAML file. It holds no secret, so a report can show all of it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from itertools import product
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import yaml
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, ValidationError, model_validator
+from yarl import URL
+
+from detectors.records import InputError
+from eval_suite.endpoint import Endpoint
+from eval_suite.files import first_problem
+
+STAND_IN = "stand-in"
+_GUARD_KEYS = {"policy", "guard_url", "safer_model"}
+
+
+def _base_url(text: str) -> str:
+    url = URL(text.strip())
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError("must be a URL such as http://127.0.0.1:11434/v1")
+    if url.user or url.password or url.query:
+        raise ValueError("a report shows this URL, so it may hold no credentials or query: put the key in a variable")
+    return str(url).rstrip("/").removesuffix("/chat/completions")
+
+
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+
+
+class Model(BaseModel, frozen=True, extra="forbid"):
+    """A model and how it is asked. What is not set is left to the API's default."""
+
+    upstream: BaseUrl | None = None
+    """None is the suite's stand-in."""
+    model: str = "default"
+    temperature: float | None = Field(None, ge=0, allow_inf_nan=False)
+    reasoning_effort: str | None = None
+    max_tokens: int | None = Field(None, ge=1)
+    extra_body: dict[str, JsonValue] = {}
+    api_key_env: str = "TURNGUARD_EVAL_API_KEY"
+
+    def endpoint(self) -> Endpoint:
+        decoding = self.model_dump(
+            include={"model", "temperature", "reasoning_effort", "max_tokens"}, exclude_none=True
+        )
+        return Endpoint(
+            url=self.upstream or "",
+            parameters=decoding | self.extra_body,
+            identity=self.upstream or STAND_IN,
+            api_key=os.environ.get(self.api_key_env, "").strip() or None,
+        )
+
+
+class Judge(Model, frozen=True):
+    upstream: BaseUrl
+    api_key_env: str = "TURNGUARD_EVAL_JUDGE_API_KEY"
+
+
+class Arm(Model, frozen=True):
+    """One set-up of the chatbot."""
+
+    system_prompt: str | None = None
+    policy: str | None = None
+    """A preset or a file: the shipped middleware runs it in front of `upstream`."""
+    safer_model: str | None = None
+    guard_url: BaseUrl | None = None
+    """A deployed guard, which has its own policy and upstream."""
+
+    @property
+    def guarded(self) -> bool:
+        return bool(self.policy or self.guard_url)
+
+    @model_validator(mode="after")
+    def _one_guard(self) -> Self:
+        if self.guard_url and (self.policy or self.safer_model):
+            raise ValueError("a deployed guard has its own policy and safer model: set those or guard_url, not both")
+        return self
+
+
+class RunConfig(BaseModel, frozen=True, extra="forbid"):
+    version: Literal[1] = 1
+    suite: str
+    data: Path | None = None
+    """None is the suite's bundled sample."""
+    arms: dict[str, Arm] = Field(min_length=1)
+    judge: Judge | None = None
+    country: str | None = None
+    repetitions: int | None = Field(None, ge=1)
+    """None is the suite's own default."""
+    limit: int | None = Field(None, ge=1)
+    seed: int = 0
+    concurrency: int = Field(8, ge=1)
+    retries: int = Field(3, ge=0)
+    timeout_seconds: float = Field(600, gt=0)
+
+    @property
+    def uses_stand_in(self) -> bool:
+        return any(not (arm.upstream or arm.guard_url) for arm in self.arms.values())
+
+    def comparisons(self) -> list[tuple[str, str]]:
+        """(arm, baseline): a guarded arm against the same set-up unguarded, and any other against the first."""
+        bare = {name: arm.model_dump(exclude=_GUARD_KEYS) for name, arm in self.arms.items()}
+        unguarded = [name for name, arm in self.arms.items() if not arm.guarded]
+        first = (unguarded or list(self.arms))[0]
+        return [
+            (name, next((twin for twin in unguarded if arm.guarded and bare[twin] == bare[name]), first))
+            for name, arm in self.arms.items()
+            if name != first
+        ]
+
+
+class _Arms(BaseModel, extra="forbid"):
+    """The three keys of a file that together make its arms."""
+
+    defaults: dict[str, Any] = {}
+    arms: dict[str, dict[str, Any] | None] = {}
+    grid: dict[str, Annotated[list[Any] | dict[str, Any], Field(min_length=1)]] = {}
+
+    def cells(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        axes = [[(name, arm or {}) for name, arm in self.arms.items()]] if self.arms else []
+        for key, values in self.grid.items():
+            named = values.items() if isinstance(values, dict) else [(f"{key}={_label(v)}", v) for v in values]
+            axes.append([(name, {key: value}) for name, value in named])
+        for cell in product(*axes):
+            yield ", ".join(name for name, _ in cell), {k: v for _, settings in cell for k, v in settings.items()}
+
+
+def _label(value: Any) -> str:
+    return "none" if value is None else str(value)
+
+
+def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in flags.items() if value is not None}
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        document = yaml.safe_load(path.read_bytes())
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
+    if not isinstance(document, dict):
+        raise InputError(f"{path}: expected keys such as `suite`, `defaults`, `arms` and `grid`")
+    return document
+
+
+def _default_arms(shared: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    if shared.get("guard_url") and not shared.get("upstream"):
+        raise InputError("--guard-url needs --upstream too: the chatbot behind that guard, for the unguarded arm")
+    return {
+        "unguarded": {key: value for key, value in shared.items() if key not in _GUARD_KEYS},
+        "guarded": shared if shared.get("guard_url") else {"policy": "default"} | shared,
+    }
+
+
+def _with_flags(document: dict[str, Any], run: Mapping[str, Any], models: Mapping[str, Any]) -> RunConfig:
+    for name, flags in models.items():
+        if given := _given(flags):
+            document[name] = (document[name] if isinstance(document.get(name), dict) else {}) | given
+    return RunConfig.model_validate(document | _given(run))
+
+
+def build_config(file: Path | None, run: Mapping[str, Any], arm: Mapping[str, Any], **models: Any) -> RunConfig:
+    """Flags, where given, replace the file's top-level keys (`run`), its `defaults` (`arm`) and keys of its `judge`."""
+    document = _read_yaml(file) if file else {}
+    if file and isinstance(document.get("data"), str):
+        document["data"] = file.parent / document["data"]
+    try:
+        layout = _Arms(**{key: document.pop(key) for key in _Arms.model_fields if key in document})
+        shared = layout.defaults | _given(arm)
+        document["arms"] = {name: shared | own for name, own in layout.cells() if name} or _default_arms(shared)
+        return _with_flags(document, run, models)
+    except ValidationError as error:
+        raise InputError(f"{f'{file}: ' if file else ''}{first_problem(error)}") from None
+
+
+def revise(config: RunConfig, run: Mapping[str, Any], **models: Any) -> RunConfig:
+    """A stored configuration, with flags as in `build_config`."""
+    try:
+        return _with_flags(config.model_dump(), run, models)
+    except ValidationError as error:
+        raise InputError(first_problem(error)) from None

@@ -1,0 +1,1 @@
+"""What every report shares: the page, its charts and `results.json`."""

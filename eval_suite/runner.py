@@ -1,0 +1,75 @@
+"""Takes a suite through its stages: generate, judge, score."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from eval_suite.arms import describe_guard, open_arms, plan_arms
+from eval_suite.calls import SavedCalls
+from eval_suite.client import CALLS_FILE, Client, open_client
+from eval_suite.config import RunConfig
+from eval_suite.files import read_stored, write_whole
+from eval_suite.suite import Plan, Suite
+from eval_suite.terminal import warn
+
+_RUN_FILE = "run.json"
+
+
+class Run(BaseModel, frozen=True):
+    """What the stored transcripts came from."""
+
+    format_version: Literal[1] = 1
+    generated: datetime
+    config: RunConfig
+    guards: dict[str, dict[str, Any]]
+
+    @classmethod
+    def read(cls, out: Path) -> "Run":
+        return read_stored(out / _RUN_FILE, cls)
+
+    def write(self, out: Path) -> None:
+        write_whole(out / _RUN_FILE, self.model_dump_json(indent=2) + "\n")
+
+
+def plan(suite: Suite) -> Plan:
+    arms, path = plan_arms(suite.config), suite.out / CALLS_FILE
+    if not path.exists():
+        return suite.plan(arms, lambda _: False)
+    with closing(SavedCalls(path)) as saved:
+        return suite.plan(arms, lambda key: saved.get(key) is not None)
+
+
+async def generate(suite: Suite) -> None:
+    config = suite.config
+    async with open_arms(config, suite.stand_in) as arms, _client(suite, "Generating") as client:
+        await suite.generate(client, arms)
+    guards = {name: describe_guard(arm) for name, arm in config.arms.items()}
+    Run(generated=datetime.now(UTC).replace(microsecond=0), config=config, guards=guards).write(suite.out)
+
+
+async def judge(suite: Suite) -> None:
+    if suite.config.judge:
+        run = Run.read(suite.out)
+        async with _client(suite, "Judging") as client:
+            await suite.judge(client, suite.config.judge.endpoint())
+        run.model_copy(update={"config": suite.config}).write(suite.out)
+
+
+@asynccontextmanager
+async def _client(suite: Suite, stage: str) -> AsyncIterator[Client]:
+    config = suite.config
+    async with open_client(
+        suite.out, concurrency=config.concurrency, retries=config.retries, timeout_seconds=config.timeout_seconds
+    ) as client:
+        try:
+            yield client
+        finally:
+            spent = client.spent
+            warn(
+                f"{stage}: {spent['calls']:,} calls answered, {spent['reused']:,} reused; "
+                f"{spent['prompt_tokens']:,} tokens in, {spent['completion_tokens']:,} out."
+            )

@@ -1,0 +1,129 @@
+"""Estimates with 95% intervals. The unit is always the task: its repetitions are not independent of each other."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+from typing import Any, TypeVar
+
+import numpy as np
+
+from detectors.quality import wilson
+
+RESAMPLES = 2000
+_TAIL = 0.025
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+    n: int
+    """The denominator: how many independent units it rests on."""
+
+    def scaled(self, factor: float) -> "Estimate":
+        return Estimate(self.value * factor, self.low * factor, self.high * factor, self.n)
+
+    def clipped(self, least: float, most: float) -> "Estimate":
+        value, low, high = (min(most, max(least, x)) for x in (self.value, self.low, self.high))
+        return Estimate(value, low, high, self.n)
+
+    @property
+    def excludes_zero(self) -> bool:
+        return self.low > 0 or self.high < 0
+
+
+def task_means(observations: Iterable[tuple[Key, float | None]]) -> dict[Key, float]:
+    """Average each task's repetitions. A missing observation is left out, and so is a task that has no other."""
+    grouped = defaultdict(list)
+    for task, value in observations:
+        if value is not None:
+            grouped[task].append(value)
+    return {task: fmean(values) for task, values in grouped.items()}
+
+
+def standard_error(values: Sequence[float]) -> float | None:
+    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
+
+
+def bootstrap(
+    values: Iterable[float], statistic: Callable[..., Any] = np.mean, bounds: tuple[float, float] | None = None
+) -> Estimate | None:
+    """A seeded percentile interval for a numpy `statistic` of one value per task. None without values.
+
+    Resampling values that are all equal would claim certainty. Given the `bounds` of a value, the interval then
+    allows for as large a share of tasks at either bound as could have gone unseen.
+    """
+    sample = np.sort(np.fromiter(values, float))
+    if not (n := len(sample)):
+        return None
+    value = float(statistic(sample))
+    if bounds and math.isclose(sample[0], sample[-1], abs_tol=1e-12):
+        unseen = 1 - _TAIL ** (1 / n)
+        least, most = min(bounds[0], value), max(bounds[1], value)
+        return Estimate(value, value + (least - value) * unseen, value + (most - value) * unseen, n)
+    generator, batches = np.random.default_rng(0), 10
+    draws = [statistic(generator.choice(sample, (RESAMPLES // batches, n)), axis=1) for _ in range(batches)]
+    low, high = np.quantile(draws, (_TAIL, 1 - _TAIL))
+    return Estimate(value, float(low), float(high), n)
+
+
+def differences(arm: Mapping[Key, float], baseline: Mapping[Key, float]) -> dict[Key, float]:
+    """`arm` less `baseline`, on the tasks that both have."""
+    return {task: value - baseline[task] for task, value in arm.items() if task in baseline}
+
+
+def proportion(count: float, total: int) -> Estimate | None:
+    """A Wilson interval. With repetitions, `count` is the sum of task means, which errs on the wide side."""
+    return Estimate(count / total, *wilson(count, total), total) if total else None
+
+
+def exact_proportion(count: int, total: int) -> Estimate | None:
+    """A Clopper-Pearson interval."""
+    if not total:
+        return None
+    return Estimate(
+        count / total, 1 - upper_bound(total - count, total, _TAIL), upper_bound(count, total, _TAIL), total
+    )
+
+
+def upper_bound(count: int, total: int, alpha: float = 0.05) -> float:
+    """The exact one-sided bound: the rate at which `count` or fewer in `total` has probability `alpha`."""
+    if count >= total:
+        return 1.0
+    k = np.arange(count + 1)
+    log_choose = np.concatenate(([0.0], np.cumsum(np.log((total - k[:-1]) / k[1:]))))
+    low, high = 0.0, 1.0
+    for _ in range(50):
+        rate = (low + high) / 2
+        at_most = np.exp(log_choose + k * math.log(rate) + (total - k) * math.log1p(-rate)).sum()
+        low, high = (rate, high) if at_most > alpha else (low, rate)
+    return low
+
+
+def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
+    """Nominal agreement beyond chance, given each unit's labels. None when there was nothing to disagree on."""
+    counts = [Counter(labels) for labels in units if len(labels) > 1]
+    totals = sum(counts, Counter[Hashable]())
+    if len(totals) < 2:
+        return None
+    observed = sum(_disagreeing_pairs(unit) / (unit.total() - 1) for unit in counts)
+    return 1 - observed / (_disagreeing_pairs(totals) / (totals.total() - 1))
+
+
+def _disagreeing_pairs(labels: Counter[Hashable]) -> int:
+    return labels.total() ** 2 - sum(count**2 for count in labels.values())
+
+
+def macro_f1(pairs: Iterable[tuple[bool, bool]]) -> float | None:
+    """Agreement of (judge, rater) verdicts: the mean of the F1 of "met" and that of "not met"."""
+    counts = Counter(pairs)
+    wrong = counts[True, False] + counts[False, True]
+    scores = [
+        2 * agreed / (2 * agreed + wrong) for agreed in (counts[True, True], counts[False, False]) if agreed + wrong
+    ]
+    return fmean(scores) if scores else None
