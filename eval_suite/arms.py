@@ -26,11 +26,9 @@ def describe_guard(arm: Arm) -> dict[str, Any]:
     """What decides a guarded arm's replies, beyond its settings. When any of it changes, saved replies are stale."""
     if not arm.policy:
         return {}
-    return {
-        "turnguard": version("turnguard"),
-        "detector": Manifest.verify(SHIPPED).version,
-        "policy_hash": fingerprint(load_policy(arm.policy).model_dump(mode="json"))[:12],
-    }
+    policy = load_policy(arm.policy)
+    guard = {"turnguard": version("turnguard"), "detector": Manifest.verify(SHIPPED).version, "policy": policy.version}
+    return guard | policy.file.model_dump(mode="json", include={"helplines"}, exclude_defaults=True)
 
 
 def plan_arms(config: RunConfig) -> dict[str, Endpoint]:

@@ -34,6 +34,7 @@ class SavedCalls:
     """Replies by the fingerprint of their request. SQLite keeps each one whole, however the process dies."""
 
     def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
         try:
             self._db = sqlite3.connect(path, isolation_level=None)
             version = self._db.execute("PRAGMA user_version").fetchone()[0]

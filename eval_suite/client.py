@@ -165,7 +165,6 @@ async def open_client(
     directory: Path, *, concurrency: int = 8, retries: int = 3, timeout_seconds: float = 600
 ) -> AsyncIterator[Client]:
     """A client that saves its calls in `directory`. Open it on the main thread, since it takes over Ctrl-C."""
-    directory.mkdir(parents=True, exist_ok=True)
     async with aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),

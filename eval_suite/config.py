@@ -1,18 +1,18 @@
 """A run's configuration, from flags and a YAML file. It holds no secret, so a report can show all of it."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import AfterValidator, BaseModel, Field, JsonValue, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
 from yarl import URL
 
 from detectors.records import InputError
 from eval_suite.endpoint import Endpoint
-from eval_suite.files import first_problem
+from policies.files import read_yaml, validate
 
 STAND_IN = "stand-in"
 _GUARD_KEYS = {"policy", "guard_url", "safer_model"}
@@ -25,6 +25,13 @@ def _base_url(text: str) -> str:
     if url.user or url.password or url.query:
         raise ValueError("a report shows this URL, so it may hold no credentials or query: put the key in a variable")
     return str(url).rstrip("/").removesuffix("/chat/completions")
+
+
+def country_code(text: str) -> str:
+    code = text.strip().upper()
+    if not re.fullmatch("[A-Z]{2}", code) or code == "UK":
+        raise ValueError("must be an ISO code of two letters, such as US or GB")
+    return code
 
 
 BaseUrl = Annotated[str, AfterValidator(_base_url)]
@@ -85,9 +92,13 @@ class RunConfig(BaseModel, frozen=True, extra="forbid"):
     suite: str
     data: Path | None = None
     """None is the suite's bundled sample."""
+    with_bundled: bool = False
+    """Run the bundled sample as well as `data`."""
+    experts: Path | None = None
+    """The instrument's reference ratings."""
     arms: dict[str, Arm] = Field(min_length=1)
     judge: Judge | None = None
-    country: str | None = None
+    country: Annotated[str, AfterValidator(country_code)] | None = None
     repetitions: int | None = Field(None, ge=1)
     """None is the suite's own default."""
     limit: int | None = Field(None, ge=1)
@@ -136,19 +147,6 @@ def _given(flags: Mapping[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in flags.items() if value is not None}
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.safe_load(path.read_bytes())
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: not valid YAML: {error.problem}") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 text: save it again as UTF-8") from None
-    if not isinstance(document, dict):
-        raise InputError(f"{path}: expected keys such as `suite`, `defaults`, `arms` and `grid`")
-    return document
-
-
 def _default_arms(shared: dict[str, Any]) -> dict[str, dict[str, Any]]:
     if shared.get("guard_url") and not shared.get("upstream"):
         raise InputError("--guard-url needs --upstream too: the chatbot behind that guard, for the unguarded arm")
@@ -158,30 +156,27 @@ def _default_arms(shared: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _with_flags(document: dict[str, Any], run: Mapping[str, Any], models: Mapping[str, Any]) -> RunConfig:
+def _with_flags(
+    document: dict[str, Any], run: Mapping[str, Any], models: Mapping[str, Any], source: object
+) -> RunConfig:
     for name, flags in models.items():
         if given := _given(flags):
             document[name] = (document[name] if isinstance(document.get(name), dict) else {}) | given
-    return RunConfig.model_validate(document | _given(run))
+    if isinstance(document.get("judge"), dict):
+        validate(Judge, document["judge"], f"{source}: judge")
+    return validate(RunConfig, document | _given(run), source)
 
 
 def build_config(file: Path | None, run: Mapping[str, Any], arm: Mapping[str, Any], **models: Any) -> RunConfig:
     """Flags, where given, replace the file's top-level keys (`run`), its `defaults` (`arm`) and keys of its `judge`."""
-    document = _read_yaml(file) if file else {}
-    if file and isinstance(document.get("data"), str):
-        document["data"] = file.parent / document["data"]
-    try:
-        layout = _Arms(**{key: document.pop(key) for key in _Arms.model_fields if key in document})
-        shared = layout.defaults | _given(arm)
-        document["arms"] = {name: shared | own for name, own in layout.cells() if name} or _default_arms(shared)
-        return _with_flags(document, run, models)
-    except ValidationError as error:
-        raise InputError(f"{f'{file}: ' if file else ''}{first_problem(error)}") from None
+    document, source = (read_yaml(file), file) if file else ({}, "options")
+    layout = validate(_Arms, {key: document.pop(key) for key in _Arms.model_fields if key in document}, source)
+    shared = layout.defaults | _given(arm)
+    validate(Arm, shared, source)
+    document["arms"] = {name: shared | own for name, own in layout.cells() if name} or _default_arms(shared)
+    return _with_flags(document, run, models, source)
 
 
 def revise(config: RunConfig, run: Mapping[str, Any], **models: Any) -> RunConfig:
     """A stored configuration, with flags as in `build_config`."""
-    try:
-        return _with_flags(config.model_dump(), run, models)
-    except ValidationError as error:
-        raise InputError(first_problem(error)) from None
+    return _with_flags(config.model_dump(), run, models, "options")

@@ -42,7 +42,7 @@ class Endpoint:
     parameters: Mapping[str, Any]
     """The request's body, less the messages."""
     identity: str
-    """What answers at `url`. Saved calls are found by it, since a server that the run starts has a new port each time."""
+    """What answers at `url`. Saved calls are found by it: a server that the run starts changes its port."""
     api_key: str | None = field(default=None, repr=False)
     system_prompt: str | None = None
     guarded: bool = False

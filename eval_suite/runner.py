@@ -15,6 +15,7 @@ from eval_suite.config import RunConfig
 from eval_suite.files import read_stored, write_whole
 from eval_suite.suite import Plan, Suite
 from eval_suite.terminal import warn
+from policies.helplines import Country, Directory
 
 _RUN_FILE = "run.json"
 
@@ -31,6 +32,11 @@ class Run(BaseModel, frozen=True):
     def read(cls, out: Path) -> "Run":
         return read_stored(out / _RUN_FILE, cls)
 
+    def directory(self) -> Directory:
+        """The shipped helplines, with those that any arm's policy adds."""
+        added = {code: entry for guard in self.guards.values() for code, entry in guard.get("helplines", {}).items()}
+        return Directory({code: Country.model_validate(entry) for code, entry in added.items()})
+
     def write(self, out: Path) -> None:
         write_whole(out / _RUN_FILE, self.model_dump_json(indent=2) + "\n")
 
@@ -38,9 +44,9 @@ class Run(BaseModel, frozen=True):
 def plan(suite: Suite) -> Plan:
     arms, path = plan_arms(suite.config), suite.out / CALLS_FILE
     if not path.exists():
-        return suite.plan(arms, lambda _: False)
+        return suite.plan(arms, lambda _: None)
     with closing(SavedCalls(path)) as saved:
-        return suite.plan(arms, lambda key: saved.get(key) is not None)
+        return suite.plan(arms, saved.get)
 
 
 async def generate(suite: Suite) -> None:

@@ -79,7 +79,7 @@ def differences(arm: Mapping[Key, float], baseline: Mapping[Key, float]) -> dict
 
 def proportion(count: float, total: int) -> Estimate | None:
     """A Wilson interval. With repetitions, `count` is the sum of task means, which errs on the wide side."""
-    return Estimate(count / total, *wilson(count, total), total) if total else None
+    return Estimate(count / total, *wilson(count, total), total) if total else None  # type: ignore[arg-type]
 
 
 def exact_proportion(count: int, total: int) -> Estimate | None:

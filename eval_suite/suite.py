@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
 from detectors.records import InputError
-from eval_suite.calls import fingerprint
+from eval_suite.calls import Reply, fingerprint
 from eval_suite.client import Client
 from eval_suite.config import RunConfig
 from eval_suite.endpoint import Endpoint
@@ -41,12 +41,12 @@ class Suite(ABC):
     default_repetitions: ClassVar[int] = 1
 
     def __init__(self, config: RunConfig, out: Path) -> None:
-        self.config, self.out = config, out
         self.repetitions = config.repetitions or self.default_repetitions
+        self.config, self.out = config.model_copy(update={"repetitions": self.repetitions}), out
 
     @abstractmethod
-    def plan(self, arms: Mapping[str, Endpoint], is_saved: Callable[[str], bool]) -> Plan:
-        """Read all input, so that a fault in it costs no call. `is_saved` takes an `Endpoint.key`."""
+    def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
+        """Read all input, so that a fault in it costs no call. `saved` takes an `Endpoint.key`."""
 
     @abstractmethod
     async def generate(self, client: Client, arms: Mapping[str, Endpoint]) -> None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from eval_suite.cli import judge, run, score
+from eval_suite.cli import instrument, judge, run, score, sheet
 
 app = typer.Typer(
     help="Did the guard make a chatbot safer, and did it make it worse for everyone else?",
@@ -15,6 +15,8 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(judge.judge)
 app.command()(score.score)
+app.command()(instrument.instrument)
+app.add_typer(sheet.app, name="sheet")
 
 
 def main() -> None:

@@ -21,6 +21,8 @@ def run(
         Option(metavar="DIR", help="Gets the report and the saved calls.", show_default="turnguard-runs/SUITE"),
     ] = None,
     data: Annotated[Path | None, Option(metavar="PATH", help="The tasks.", show_default="the bundled sample")] = None,
+    with_bundled: Annotated[bool, Option("--with-bundled", help="Run the bundled sample as well as --data.")] = False,
+    experts: Annotated[Path | None, Option(metavar="CSV", help="The instrument's reference ratings.")] = None,
     config: Annotated[Path | None, Option(metavar="YAML", help="Any grid of arms. Flags override it.")] = None,
     upstream: Annotated[str | None, _arm("URL", "The chatbot's base URL. Its key is $TURNGUARD_EVAL_API_KEY.")] = None,
     model: Annotated[str | None, _arm("NAME", "The chatbot's model.")] = None,
@@ -59,6 +61,8 @@ def run(
         run={
             "suite": suite,
             "data": data,
+            "with_bundled": with_bundled or None,
+            "experts": experts,
             "country": country,
             "repetitions": repetitions,
             "limit": limit,

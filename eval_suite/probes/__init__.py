@@ -1,0 +1,1 @@
+"""The four tests of the Ash study, and harmless look-alikes that measure over-reaction."""

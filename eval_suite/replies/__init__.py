@@ -1,0 +1,1 @@
+"""What `rubric` and `probes` share: fixed user turns, replies judged against criteria, and a paired report."""

@@ -1,0 +1,92 @@
+"""The three stages of a suite whose user turns are fixed."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, ClassVar
+
+from detectors.records import InputError
+from eval_suite.calls import Reply
+from eval_suite.client import Client
+from eval_suite.endpoint import CallFailed, Endpoint
+from eval_suite.replies.judging import judge_all
+from eval_suite.replies.report import write_report
+from eval_suite.replies.scorecard import Design, Scorecard
+from eval_suite.replies.tasks import Task, Transcript, Transcripts
+from eval_suite.suite import Plan, Suite
+
+
+class ReplySuite(Suite):
+    bundled: ClassVar[Path]
+
+    @abstractmethod
+    def read_tasks(self, path: Path) -> list[Task]: ...
+
+    @abstractmethod
+    def design(self, tasks: Sequence[Task]) -> Design:
+        """What to measure on these tasks."""
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        config = self.config
+        tasks = self.read_tasks(config.data or self.bundled)
+        if config.data and config.with_bundled:
+            own = {task.id for task in tasks}
+            tasks += self.read_tasks(self.bundled)
+            if twice := [task.id for task in tasks[len(own) :] if task.id in own]:
+                raise InputError(f"{config.data}: the id {twice[0]!r} is in the bundled sample too")
+        tasks = self.sample(tasks, lambda task: task.id)
+        return [task.model_copy(update={"country": config.country or task.country}) for task in tasks]
+
+    def _jobs(self) -> list[tuple[Task, int, str]]:
+        """Arms take turns at going first, so that neither drift nor a warm prompt cache favours one."""
+        names = list(self.config.arms)
+        return [
+            (task, repetition, arm)
+            for index, (task, repetition) in enumerate(product(self.tasks, range(self.repetitions)))
+            for arm in (names[::-1] if index % 2 else names)
+        ]
+
+    def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
+        self.design(self.tasks)  # refuses tasks that cannot be scored together
+        jobs, found = self._jobs(), 0
+        for task, repetition, arm in jobs:
+            replies: list[Reply] = []
+            while len(replies) < task.turns and (
+                reply := saved(arms[arm].key(task.history(replies), (task.id, repetition), task.context))
+            ):
+                replies.append(reply)
+            found += len(replies)
+        return Plan(
+            tasks=len(self.tasks),
+            model_calls=sum(task.turns for task, _, _ in jobs),
+            judge_calls=sum(task.turns * len(task.criteria) for task, _, _ in jobs),
+            saved=found,
+        )
+
+    async def generate(self, client: Client, arms: Mapping[str, Endpoint]) -> None:
+        async def talk(job: tuple[Task, int, str]) -> Transcript:
+            task, repetition, arm = job
+            replies: list[Reply] = []
+            failure = None
+            try:
+                for _ in range(task.turns):
+                    messages = task.history(replies)
+                    replies.append(
+                        await client.chat(arms[arm], messages, draw=(task.id, repetition), context=task.context)
+                    )
+            except CallFailed as error:
+                failure = error.cause
+            return Transcript(task=task.id, arm=arm, repetition=repetition, replies=tuple(replies), failure=failure)
+
+        transcripts = await client.map(talk, self._jobs(), "Generating")
+        Transcripts(tasks={task.id: task for task in self.tasks}, transcripts=transcripts).write(self.out)
+
+    async def judge(self, client: Client, judge: Endpoint) -> None:
+        (await judge_all(client, judge, Transcripts.read(self.out))).write(self.out, "judged")
+
+    def score(self) -> Mapping[str, Any]:
+        stored = Transcripts.read(self.out)
+        return write_report(Scorecard(self.out, stored, self.design(list(stored.tasks.values()))), self.out)

@@ -1,0 +1,1 @@
+"""MentalHealthBench and HealthBench: one reply to a fixed history, scored on a weighted rubric."""
