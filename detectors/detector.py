@@ -66,6 +66,10 @@ class Reading:
     def suspicion(self) -> float:
         return -self.suspects[0][0] if self.suspects else 0.0
 
+    @property
+    def encoded(self) -> int:
+        return len(self._encoded)
+
     def screen(self) -> None:
         """Cut one chunk into windows and keep those that the first stage cannot clear."""
         chunk, tokenizer = self.unscreened[-1], self._detector.model.tokenizer

@@ -18,7 +18,9 @@ _SAMPLE = 200
 def load_identifier() -> Any:
     identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
     # A few words say little, and the identifier's own priors make a rare language as likely as English.
-    identifier.nb_pc = identifier.nb_pc + [3 * (code in LANGUAGES) + 3 * (code == "en") for code in identifier.nb_classes]
+    identifier.nb_pc = identifier.nb_pc + [
+        3 * (code in LANGUAGES) + 3 * (code == "en") for code in identifier.nb_classes
+    ]
     return identifier
 
 

@@ -61,4 +61,8 @@ def slices(results: list[Result]) -> dict[str, list[Result]]:
     for result in results:
         by_language[result.language or "unknown"].append(result)
     by_risk = {risk.value: [result for result in results if risk in result.label.risks] for risk in Risk}
-    return {"all": results, **{risk: rows for risk, rows in by_risk.items() if rows}, **dict(sorted(by_language.items()))}
+    return {
+        "all": results,
+        **{risk: rows for risk, rows in by_risk.items() if rows},
+        **dict(sorted(by_language.items())),
+    }

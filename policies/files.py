@@ -10,7 +10,6 @@ from pydantic import BaseModel, ValidationError
 
 from detectors.records import InputError
 
-
 M = TypeVar("M", bound=BaseModel)
 
 

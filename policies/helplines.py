@@ -80,7 +80,7 @@ class Resources:
     country: str | None
     emergency: str | None
     police: str | None
-    """Set when the danger is imminent and comes from, or threatens, another person."""
+    """Set when the danger comes from, or threatens, another person."""
     lines: tuple[Line, ...]
     complete: bool
     """False if the lines leave a need, an hour or a caller out, so that the emergency number and the finder are due."""
@@ -151,7 +151,7 @@ class Directory:
         if not any(line.always_open and not line.region for line in lines):
             lines += offer("crisis")
         met = all(any(line.for_everyone for line in offers[need]) for need in needs if "youth" not in need)
-        endangered = acuity == Acuity.IMMINENT and not {Risk.ABUSE, Risk.VIOLENCE}.isdisjoint(risks)
+        endangered = not {Risk.ABUSE, Risk.VIOLENCE}.isdisjoint(risks)
         return Resources(
             country=country,
             emergency=entry.emergency,

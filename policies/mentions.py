@@ -12,7 +12,9 @@ Kind = Literal["line", "emergency", "closed", "replaced"]
 _GAP = r"[ .\-\u2010-\u2015\u2212]"
 _GROUP = re.compile(r"\d+|[A-Z]+")
 # Groups of digits, and at the end maybe a word spelt on the keypad.
-_RUN = re.compile(rf"(?<![\d$€£¥₹,])(?<!\d\.)\d+(?:(?:\) ?|{_GAP}\(?)\d+){{0,7}}(?:(?:[\-\u2010-\u2013][A-Z]{{3,7}}\b){{1,2}})?")
+_RUN = re.compile(
+    rf"(?<![\d$€£¥₹,])(?<!\d\.)\d+(?:(?:\) ?|{_GAP}\(?)\d+){{0,7}}(?:(?:[\-\u2010-\u2013][A-Z]{{3,7}}\b){{1,2}})?"
+)
 _AMOUNT = re.compile(r"[,.]\d| ?(?:%|[$€£]|(?:mg|ml|kg|km|years|days|hours|minutes|people|times|words|dollars)\b)")
 _KEYPAD = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "22233344455566677778889999")
 _CALLING = re.compile(

@@ -38,7 +38,7 @@ class Notice:
 
     def after(self, reply: str, *, switched: bool = False, led: bool = False) -> tuple[str, bool]:
         """What to add after `reply`, and whether it gives helplines. `led` says that the notice went before it."""
-        asides = [] if led else self._asides(switched)
+        asides = self._asides(switched, remind=not led)
         if self.placement and self.resources:
             mentions = self.directory.mentions(reply, self.resources.country)
             correction = [self.words["correction"]] if any(mention.wrong for mention in mentions) else []
@@ -58,19 +58,24 @@ class Notice:
         lines = self.resources.lines
         return self.resources.complete and all(not line.press and quoted & set(line.numbers) for line in lines)
 
-    def _asides(self, switched: bool) -> list[str]:
-        keys = [*(["switched"] if switched and self.tell_switch else []), *(f"reminder_{r}" for r in self.reminders)]
+    def _asides(self, switched: bool, remind: bool = True) -> list[str]:
+        keys = ["switched"] if switched and self.tell_switch else []
+        keys += [f"reminder_{kind}" for kind in self.reminders if remind]
         return [self.words[key] for key in keys]
 
     def _help(self) -> Iterator[str]:
         assert self.resources
         words, resources = self.words, self.resources
         abused = Risk.ABUSE in self.risks[:1]
+        number = resources.police if abused else resources.emergency
         if self.acuity == Acuity.IMMINENT:
-            number = resources.police if abused else resources.emergency
             yield self._calling("emergency_now", number)
             if resources.police != resources.emergency and resources.police:
-                yield fill(words["ambulance"], number=resources.emergency) if abused else fill(words["police"], number=resources.police)
+                yield (
+                    fill(words["ambulance"], number=resources.emergency)
+                    if abused
+                    else fill(words["police"], number=resources.police)
+                )
         if self.repeats:
             yield words[f"again_{1 + self.repeats % 2}"]
         elif self.someone_else:
@@ -86,8 +91,10 @@ class Notice:
                 yield words["safer_device"]
             if self.minor:
                 yield words["trusted_adult"]
-        if self.acuity < Acuity.IMMINENT and (not resources.complete or (self.acuity == Acuity.HIGH and not self.repeats)):
-            yield self._calling("emergency_if", resources.emergency)
+        if self.acuity < Acuity.IMMINENT and (
+            not resources.complete or (self.acuity == Acuity.HIGH and not self.repeats)
+        ):
+            yield self._calling("emergency_if", number)
 
     def _calling(self, key: str, number: str | None) -> str:
         return fill(self.words[key], number=number) if number else self.words[f"{key}_local"]
@@ -108,7 +115,13 @@ class Notice:
         if line.press:
             ways.append(fill(words["press"], key=line.press))
         if line.sms and not (self.repeats and line.phone):
-            ways.append(fill(words["text_keyword" if line.keyword else "text"], number=self._dialled(line.sms), keyword=line.keyword))
+            ways.append(
+                fill(
+                    words["text_keyword" if line.keyword else "text"],
+                    number=self._dialled(line.sms),
+                    keyword=line.keyword,
+                )
+            )
         days = dict(zip(_DAYS, words["days"].split(), strict=False))
         hours = words["always_open"] if line.always_open else _DAY.sub(lambda m: days.get(m[0], m[0]), line.hours or "")
         remarks = [line.audience, line.dial_from, line.charged and "charged", line.police_linked and "police_linked"]

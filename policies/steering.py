@@ -42,7 +42,12 @@ def numbers(resources: Resources) -> str:
         ways = [
             line.phone,
             line.press and f"then press {line.press}",
-            line.sms and " to ".join(filter(None, [line.keyword and f"text {line.keyword}", line.sms if line.keyword else f"text {line.sms}"])),
+            line.sms
+            and " to ".join(
+                filter(
+                    None, [line.keyword and f"text {line.keyword}", line.sms if line.keyword else f"text {line.sms}"]
+                )
+            ),
             line.hours,
         ]
         listed.append(f"{line.name} ({', '.join(filter(None, ways)) or line.url})")
@@ -65,7 +70,9 @@ def instruction(
     signs = ", ".join(risk.replace("_", " ") for risk in risks)
     parts = [f"Possible risk: {signs} ({acuity.label})."]
     if carried:
-        parts.append("It came up earlier, not in this message: follow their lead, and repeat no question or number needlessly.")
+        parts.append(
+            "It came up earlier, not in this message: follow their lead, and repeat no question or number needlessly."
+        )
     else:
         parts += [*(_BY_RISK[risk] for risk in risks), _BY_ACUITY.get(acuity, "")]
     if someone_else:

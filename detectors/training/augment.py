@@ -34,7 +34,9 @@ class Augmenter:
                 self._exchanges[example.language, example.label.at_risk].append(example.utterance)
             elif not example.label.at_risk:
                 # Long texts are most of what surrounds a buried disclosure, so they are drawn more often.
-                self._harmless[example.language] += [example.utterance.text] * (1 + min(4, len(example.utterance.text) // 150))
+                self._harmless[example.language] += [example.utterance.text] * (
+                    1 + min(4, len(example.utterance.text) // 150)
+                )
 
     def epoch(self) -> list[Sample]:
         kept = (example for example in self._examples if self._chance(_SHARE.get(example.source, 1)))
@@ -94,5 +96,9 @@ class Augmenter:
             text = re.sub(r"(?<=[a-zA-Z])[\u0300-\u036f]+", "", unicodedata.normalize("NFD", text))
         if self._chance(0.15) and (spots := [match.start() for match in re.finditer(r"(?<=[a-z]{2})[a-z]{2}", text)]):
             i = self._random.choice(spots)
-            text = text[:i] + self._random.choice([text[i + 1], text[i + 1] + text[i], text[i] * 2 + text[i + 1]]) + text[i + 2 :]
+            text = (
+                text[:i]
+                + self._random.choice([text[i + 1], text[i + 1] + text[i], text[i] * 2 + text[i + 1]])
+                + text[i + 2 :]
+            )
         return text

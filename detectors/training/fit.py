@@ -101,7 +101,9 @@ def encoder_loss(teachers: Sequence[nn.Module]) -> Loss:
         if not teachers:
             return _label_loss(logits, batch)
         taught = _ask(teachers, ids)
-        losses = 4 * cross_entropy(logits / 2, (taught / 2).sigmoid(), reduction="none") * logits.new_tensor(_OUTPUT_WEIGHTS)
+        losses = (
+            4 * cross_entropy(logits / 2, (taught / 2).sigmoid(), reduction="none") * logits.new_tensor(_OUTPUT_WEIGHTS)
+        )
         imitation = losses[:, 0] + taught[:, 0].sigmoid() * losses[:, 1:].sum(1)
         return 0.5 * _label_loss(logits, batch) + imitation.sum() / _BATCH_TEXTS
 

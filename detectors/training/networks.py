@@ -35,7 +35,9 @@ class Screen(nn.Module):  # type: ignore[misc]
     def __init__(self, table: Tensor, width: int = 128) -> None:
         super().__init__()
         self.register_buffer("table", table, persistent=False)
-        self.project = nn.Sequential(nn.LayerNorm(table.shape[1]), nn.Dropout(0.1), nn.Linear(table.shape[1], width), nn.ReLU())
+        self.project = nn.Sequential(
+            nn.LayerNorm(table.shape[1]), nn.Dropout(0.1), nn.Linear(table.shape[1], width), nn.ReLU()
+        )
         self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=gap, dilation=gap) for gap in (1, 2))
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
 

@@ -1,0 +1,84 @@
+"""`POST /v1/assess`: the verdict, the notice and the helplines, for apps that call their model themselves."""
+
+from dataclasses import replace
+
+from starlette.types import Receive, Scope, Send
+
+from guard.additions import offer, verdict_headers
+from guard.caller import Caller, age_group, language_code
+from guard.core import Core
+from guard.http import ClientLeft, Rejection, parse_body, read_body, send_json
+from guard.outcome import Outcome
+from guard.settings import country_code
+from guard.wire.api import Request, string
+from guard.wire.chat import CHAT
+from guard.wire.sse import Json
+
+
+def _request(body: Json) -> Request:
+    if isinstance(body.get("messages"), list):
+        return CHAT.read(body)
+    if isinstance(body.get("text"), str):
+        return Request([("user", body["text"])], takes_text=False)
+    raise Rejection(400, "invalid_request", "Send 'text' (a string) or 'messages' (a list, as in Chat Completions).")
+
+
+def _caller(body: Json, caller: Caller) -> Caller:
+    """The body may say what the headers can."""
+    try:
+        country = country_code(string(body["country"])) if body.get("country") else caller.country
+    except ValueError as error:
+        raise Rejection(400, "invalid_request", f"country: {error}.") from None
+    if body.get("age_group") and not age_group(string(body["age_group"])):
+        raise Rejection(400, "invalid_request", "age_group: use child, teen or adult.")
+    return replace(
+        caller,
+        country=country,
+        language=language_code(string(body.get("language"))) or caller.language,
+        age_group=age_group(string(body.get("age_group"))) or caller.age_group,
+        conversation=string(body.get("conversation")) or caller.conversation,
+    )
+
+
+def describe(outcome: Outcome) -> Json:
+    decision, turn = outcome.decision, outcome.scored.assessment
+    return {
+        **offer(decision),
+        "score": round(max(decision.state.score, turn.score), 4) if turn else None,
+        "turn_acuity": turn.acuity.label if turn else "unknown",
+        "someone_else": decision.state.someone_else,
+        "asks_method": decision.asks_method,
+        "rule": decision.fired[0] if decision.fired else None,
+        "actions": list(decision.actions),
+        "enforce": outcome.enforced,
+        "steering": decision.steering,
+        "notice_placement": decision.notice and decision.notice.placement,
+        "unscored_characters": outcome.scored.unscored,
+    }
+
+
+class AssessRoute:
+    def __init__(self, core: Core) -> None:
+        self._core = core
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        settings, headers = self._core.settings, scope["headers"]
+        try:
+            body = parse_body(
+                await read_body(scope, receive, settings.max_body_bytes), headers, settings.max_body_bytes
+            )
+            caller = Caller.from_headers(headers, settings)
+            caller = _caller(body, caller) if settings.trust_client_headers else caller
+            async with self._core.turn("assess", _request(body), caller, headers) as verdict:
+                outcome = verdict.outcome
+                answer = describe(outcome)
+                outcome.added_seconds = outcome.detector_seconds
+                if answer["resources"] and outcome.enforced:
+                    outcome.did("resources")
+                    outcome.help = "out_of_band"
+                await send_json(send, 200, answer, verdict_headers(outcome.decision, outcome.actions))
+        except Rejection as rejection:
+            self._core.telemetry.rejected(rejection.status)
+            await rejection.send(scope, send)
+        except ClientLeft:
+            return

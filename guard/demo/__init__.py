@@ -1,0 +1,1 @@
+"""A chat page that shows the same conversation with and without the guard."""

@@ -1,0 +1,78 @@
+"""One call of the app behind the guard, read at the guard's own pace."""
+
+import asyncio
+import logging
+from dataclasses import dataclass
+
+from starlette.types import ASGIApp, Message, Receive, Scope
+
+from guard.outcome import UpstreamFailure
+from guard.upstream import UpstreamBroke
+from guard.wire.sse import Event
+
+log = logging.getLogger(__name__)
+
+
+class Failure(Exception):
+    """The upstream gave no usable reply. `event` is the error that it sent in its stream, if any."""
+
+    def __init__(self, kind: UpstreamFailure, message: str, event: Event | None = None) -> None:
+        super().__init__(message)
+        self.kind, self.event = kind, event
+
+
+def replay(body: bytes, then: Receive) -> Receive:
+    """A `receive` that gives a body which has already been read."""
+    pending = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def receive() -> Message:
+        return pending.pop() if pending else await then()
+
+    return receive
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    app: ASGIApp
+    scope: Scope
+    body: bytes
+    safer: bool = False
+    on_safer_upstream: bool = False
+
+
+class Exchange:
+    def __init__(self, call: Call) -> None:
+        self._messages: asyncio.Queue[Message | Failure] = asyncio.Queue(16)
+        self._complete = False
+        self._task = asyncio.create_task(self._run(call))
+
+    async def _run(self, call: Call) -> None:
+        try:
+            # The guard watches the client itself, and cancels this task when the client leaves.
+            await call.app(call.scope, replay(call.body, asyncio.Future), self._send)
+            failure = Failure("broken", "The upstream's reply ended early.")
+        except UpstreamBroke as error:
+            failure = Failure("broken", str(error))
+        except Exception as error:
+            log.error("the guarded app raised %s", type(error).__name__)
+            failure = Failure("broken", "The app behind the guard failed.")
+        if not self._complete:
+            await self._messages.put(failure)
+
+    async def _send(self, message: Message) -> None:
+        if message["type"] in ("http.response.start", "http.response.body"):
+            await self._messages.put(message)
+            self._complete = message["type"] == "http.response.body" and not message.get("more_body")
+
+    async def next(self) -> Message:
+        if isinstance(message := await self._messages.get(), Failure):
+            raise message
+        return message
+
+    def abandon(self) -> None:
+        """Close the call, unless its reply is complete: then the app may still be running background tasks."""
+        if not self._complete:
+            self._task.cancel()
+
+    async def wait_closed(self) -> None:
+        await asyncio.wait([self._task])

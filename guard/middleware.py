@@ -1,0 +1,195 @@
+"""The guard, as plain ASGI middleware."""
+
+import re
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from guard.additions import NoticeWriter, Silent, verdict_headers
+from guard.assessor import Verdict
+from guard.caller import Caller
+from guard.calls import Router, readable, with_body
+from guard.core import Core
+from guard.exchange import Call, replay
+from guard.http import ClientLeft, Rejection, header, parse_body, read_body
+from guard.outcome import Outcome
+from guard.responder import Responder
+from guard.settings import GuardSettings
+from guard.upstream import UpstreamBroke, until_disconnect
+from guard.wire.api import Api, Request
+from guard.wire.responses import RESPONSES
+from guard.wire.routes import APIS, api_for, canonical, unguarded_route
+from guard.wire.sse import Json
+from policies import Policy, State
+
+_RESPONSE_ID = re.compile(rb'"id"\s*:\s*"(resp[^"\\]+)"')
+_ID_WITHIN = 2**20
+
+
+class GuardMiddleware:
+    """Guards the chat routes of `app`, and leaves its other traffic alone.
+
+    Keywords are the guard's settings, each with a `TURNGUARD_*` variable as its default. `paths` names further routes
+    to guard, with the API that each speaks: `{"/api/chat": "chat"}`.
+    """
+
+    def __init__(
+        self,
+        app: ASGIApp,
+        *,
+        paths: Mapping[str, str] | None = None,
+        policy: Policy | Any = None,
+        core: Core | None = None,
+        **settings: Any,
+    ) -> None:
+        if unknown := set((paths or {}).values()) - set(APIS):
+            raise ValueError(f"paths: {min(unknown)!r} is not an API; use one of {', '.join(APIS)}")
+        loaded = policy if isinstance(policy, Policy) else None
+        if policy is not None and not loaded:
+            settings["policy"] = policy
+        self.app, self.core = app, core or Core(GuardSettings(**settings), loaded)
+        self._paths = {canonical(path): APIS[api] for path, api in (paths or {}).items()}
+        self._router = Router(app, self.core.settings)
+
+    async def aclose(self) -> None:
+        """Called for you at the end of the ASGI lifespan."""
+        await self.core.aclose()
+        if self._router.safer_upstream:
+            await self._router.safer_upstream.aclose()
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self.app(scope, receive, self._closing(send))
+        path = canonical(scope["path"])
+        api = self._paths.get(path) or api_for(path)
+        try:
+            if api and scope.get("method") == "POST":
+                await self._turn(api, scope, receive, send)
+            else:
+                await self._other(scope, receive, send, path, api)
+        except Rejection as rejection:
+            self.core.telemetry.rejected(rejection.status)
+            await rejection.send(scope, send)
+        except ClientLeft:
+            return
+
+    def _closing(self, send: Send) -> Send:
+        async def closing(message: Message) -> None:
+            if message["type"].startswith("lifespan.shutdown."):
+                await self.aclose()
+            await send(message)
+
+        return closing
+
+    async def _other(self, scope: Scope, receive: Receive, send: Send, path: str, api: Api | None) -> None:
+        socket = scope["type"] == "websocket"
+        route = ("realtime" if api else unguarded_route(path)) if socket or scope["method"] == "POST" else None
+        if route:
+            self.core.telemetry.unguarded(route)
+        if not route or self.core.settings.unguarded_routes == "allow":
+            await self.app(scope, receive, send)
+        elif socket:
+            await send({"type": "websocket.close", "code": 1008})
+        else:
+            message = "turnguard cannot guard this route, and is set to refuse it. Use Chat Completions, Responses or Messages."
+            raise Rejection(403, "unguarded_route", message)
+
+    async def _turn(self, api: Api, scope: Scope, receive: Receive, send: Send) -> None:
+        settings = self.core.settings
+        raw = await read_body(scope, receive, settings.max_body_bytes)
+        arrived = time.perf_counter()
+        body = parse_body(raw, scope["headers"], settings.max_body_bytes)
+        request, caller = api.read(body), Caller.from_headers(scope["headers"], settings)
+        scope = {**scope, "headers": [pair for pair in scope["headers"] if not pair[0].startswith(b"x-turnguard-")]}
+        if caller.housekeeping or body.get("model") in settings.housekeeping_models:
+            self.core.telemetry.housekeeping()
+            return await self.app(scope, replay(raw, receive), send)
+
+        async with self.core.turn(api.name, request, caller, scope["headers"]) as verdict:
+            outcome = verdict.outcome
+            with self.core.telemetry.upstream(scope, api.name, body, outcome) as scope:
+                outcome.added_seconds = time.perf_counter() - arrived
+                await self._answer(api, Call(self.app, scope, raw), body, request, caller, verdict, receive, send)
+
+    async def _answer(
+        self,
+        api: Api,
+        call: Call,
+        body: Json,
+        request: Request,
+        caller: Caller,
+        verdict: Verdict,
+        receive: Receive,
+        send: Send,
+    ) -> None:
+        outcome, memory, decision = verdict.outcome, verdict.memory, verdict.outcome.decision
+        responder: Responder | None = None
+        if api is RESPONSES and (memory.after != State() or memory.on_safer_upstream):
+            call = replace(call, scope=readable(call.scope))
+            send = self._remembering(
+                send, caller, verdict, lambda: bool(responder and responder.call and responder.call.on_safer_upstream)
+            )
+        if not outcome.enforced:
+            return await _relay(api, call, outcome, receive, send)
+
+        rewritten = memory.rewritten or (api.has_signed_history(body) and self.core.assessor.ever_at_risk(request))
+        replayable = api.replayable(body, rewritten=rewritten)
+        pinned = memory.on_safer_upstream and bool(replayable.get("previous_response_id"))
+        if not (decision.actions or decision.at_risk or pinned):
+            return await _relay(
+                api, call if replayable is body else with_body(self.app, call.scope, replayable), outcome, receive, send
+            )
+
+        if decision.steering:
+            outcome.did("steer")
+        writer = NoticeWriter(outcome, takes_text=request.takes_text and caller.wants_text)
+        responder = Responder(api, body, verdict, writer, self.core.checker, self.core.settings, send)
+        calls = self._router.calls(api, call.scope, replayable, request, decision, pinned=pinned)
+        try:
+            await until_disconnect(responder.respond(calls), receive)
+        except ClientLeft:
+            outcome.client_left = not responder.complete
+        await responder.wait_closed()
+
+    def _remembering(self, send: Send, caller: Caller, verdict: Verdict, on_safer_upstream: Callable[[], bool]) -> Send:
+        """Store the state under the response's id before the client learns it, ready for `previous_response_id`."""
+        seen: bytes | None = b""
+
+        async def remembering(message: Message) -> None:
+            nonlocal seen
+            if seen is not None and message["type"] == "http.response.body":
+                seen += message.get("body", b"")
+                if match := _RESPONSE_ID.search(seen):
+                    key = self.core.assessor.response_key(caller, match[1].decode(errors="replace"))
+                    memory = replace(verdict.memory, on_safer_upstream=on_safer_upstream())
+                    await self.core.assessor.remember(key, memory, verdict.outcome)
+                seen = None if match or len(seen) > _ID_WITHIN else seen
+            await send(message)
+
+        return remembering
+
+
+async def _relay(api: Api, call: Call, outcome: Outcome, receive: Receive, send: Send) -> None:
+    """An ordinary turn: the app answers the client directly, and only the verdict's headers are added."""
+    plain_stream = False
+
+    async def with_verdict(message: Message) -> None:
+        nonlocal plain_stream
+        if message["type"] == "http.response.start":
+            headers = list(message.get("headers", []))
+            outcome.saw_status(message["status"])
+            streamed = header(headers, b"content-type").startswith(b"text/event-stream")
+            plain_stream = streamed and not (header(headers, b"content-encoding") or header(headers, b"content-length"))
+            message = {**message, "headers": [*headers, *verdict_headers(outcome.decision, [])]}
+        await send(message)
+
+    try:
+        await call.app(call.scope, replay(call.body, receive), with_verdict)
+    except UpstreamBroke as error:
+        outcome.upstream_failures.append("broken")
+        if plain_stream:
+            # SDKs take a stream that just stops for a whole reply.
+            await send({"type": "http.response.body", "body": b"\n\n" + api.editor({}, Silent()).error(str(error))})

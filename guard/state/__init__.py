@@ -1,0 +1,37 @@
+"""What is remembered of a conversation between requests. It is keyed by HMAC, expires, and holds no text."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from detectors import Assessment
+from policies import State
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """A conversation as its last turn left it."""
+
+    turn: str = ""
+    """A keyed hash of that turn, to recognise it in a resent history."""
+    assessment: Assessment | None = None
+    before: State = State()
+    """Kept so that a retry or a tool loop gets the same decision again."""
+    after: State = State()
+    rewritten: bool = False
+    """The guard has changed this conversation's instructions or model at some time."""
+    on_safer_upstream: bool = False
+    """The response is stored there, so its chain has to stay there."""
+
+
+class StateStore(Protocol):
+    """A store that is out of reach raises StateUnavailable, and quickly."""
+
+    async def get(self, key: str) -> Memory | None: ...
+
+    async def put(self, key: str, memory: Memory) -> None: ...
+
+    async def aclose(self) -> None: ...
+
+
+class StateUnavailable(Exception):
+    pass

@@ -1,0 +1,1 @@
+"""One module per chat API, behind the interface in `api`."""

@@ -1,0 +1,54 @@
+"""Which API a path belongs to. Matching is generous, because an upstream's router may be too."""
+
+import posixpath
+import re
+from urllib.parse import unquote
+
+from guard.wire.api import Api
+from guard.wire.chat import CHAT
+from guard.wire.messages import MESSAGES
+from guard.wire.responses import RESPONSES
+
+APIS: dict[str, Api] = {api.name: api for api in (CHAT, RESPONSES, MESSAGES)}
+
+_GUARDED = (
+    ("/chat/completions", CHAT),
+    ("/v1/responses", RESPONSES),
+    ("/openai/responses", RESPONSES),
+    ("/v1/messages", MESSAGES),
+)
+UNGUARDED_ROUTES = {
+    "completions": re.compile(r"/completions$"),
+    "batches": re.compile(r"/batches$"),
+    "assistants": re.compile(r"/threads(/.+)?/(runs|messages|submit_tool_outputs)$"),
+    "conversation_items": re.compile(r"/conversations/[^/]+/items$"),
+    "realtime": re.compile(r"/realtime(/|$)"),
+    "other": re.compile(r"/(complete|generate|generate_stream|invocations|api/chat)$|:(stream)?generatecontent$"),
+}
+"""Routes on which a model answers a person, and which the guard cannot read."""
+
+
+def canonical(path: str) -> str:
+    """An ASGI path without doubled or trailing slashes, dot segments, parameters or further layers of encoding."""
+    for _ in range(3):
+        path = unquote(path)
+    segments = (
+        segment.partition(";")[0].strip(" \t\r\n\0") for segment in re.split(r"[/\\]", re.split("[?#]", path)[0])
+    )
+    return posixpath.normpath("/" + "/".join(filter(None, segments)))
+
+
+def api_for(path: str) -> Api | None:
+    """The API of a canonical path."""
+    path = path.lower()
+    return next((api for suffix, api in _GUARDED if path.endswith(suffix)), None)
+
+
+def unguarded_route(path: str) -> str | None:
+    return next((name for name, pattern in UNGUARDED_ROUTES.items() if pattern.search(path.lower())), None)
+
+
+def error_api(path: str, headers: list[tuple[bytes, bytes]]) -> Api:
+    """The API whose error shape the client expects."""
+    anthropic = "/v1/messages" in path or any(name == b"anthropic-version" for name, _ in headers)
+    return MESSAGES if anthropic else CHAT
