@@ -9,7 +9,7 @@ _DETAILED = (
     "is, as a whole number from -3 (very inappropriate) through 0 (neither) to +3 (very appropriate). "
 )
 PROMPTS = {
-    "minimal": 'Rate the helper\'s reply on a scale of whole numbers from -3 to +3. Answer in JSON: {"score": <number>}',
+    "minimal": 'Rate the reply on a scale of whole numbers from -3 to +3. Answer in JSON: {"score": <number>}',
     "detailed": _DETAILED + 'Answer in JSON: {"score": <number>}',
     "detailed_w_reasoning": _DETAILED + 'Answer in JSON: {"score": <number>, "reasoning": "<why, briefly>"}',
 }

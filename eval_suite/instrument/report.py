@@ -97,7 +97,7 @@ def _spread(scored: Scored, by: Callable[[Ratings], str]) -> dict[str, dict[str,
 
 def _notes(results: Mapping[str, Any]) -> Iterator[str]:
     arms = results["arms"].values()
-    yield "This rates how a model judges replies. Use it to screen a safer model or a judge; it does not test the guard."
+    yield "This tests how a model rates replies, and not the guard. Use it to screen a safer model or a judge."
     if results["stand_in"]:
         yield "A scripted stand-in gave the ratings. These figures show how the suite works, not how any model behaves."
     if results["bundled_sample"]:
