@@ -3,21 +3,19 @@
 import asyncio
 import signal
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import aiohttp
-from rich.progress import MofNCompleteColumn, Progress
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential_jitter
 
 from detectors.conversation import Message
 from eval_suite.calls import Reply, SavedCalls
 from eval_suite.endpoint import CallFailed, Endpoint, post
-from eval_suite.terminal import messages as console
-from eval_suite.terminal import warn
+from eval_suite.terminal import progress_bar, warn
 
 CALLS_FILE = "calls.sqlite"
 READINGS = 2
@@ -86,22 +84,31 @@ class Client:
                 return read(reply.text), reply
         raise CallFailed("unreadable answer")
 
-    async def map(self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item], title: str) -> list[Result]:
-        """`work` on every item, a bounded number at a time, under a progress bar. Results keep the items' order."""
-        results: dict[int, Result] = {}
-        queue = enumerate(items)
+    async def each(
+        self, work: Callable[[Item], Awaitable[None]], items: Iterable[Item], total: int, title: str
+    ) -> None:
+        """`work` on every item of a stream, a bounded number at a time, under a progress bar."""
+        queue = iter(items)
 
         async def worker() -> None:
             with suppress(Interrupted):
-                for index, item in queue:
-                    results[index] = await work(item)
-                    progress.advance(bar)
+                for item in queue:
+                    await work(item)
+                    advance(1)
 
-        with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=console) as progress:
-            bar = progress.add_task(title, total=len(items))
+        with progress_bar(title, total) as advance:
             await asyncio.gather(*(worker() for _ in range(self._concurrency)))
         if self._stopping.is_set():
             raise Interrupted
+
+    async def map(self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item], title: str) -> list[Result]:
+        """`each`, with the results in the items' order."""
+        results: dict[int, Result] = {}
+
+        async def keep(index: int) -> None:
+            results[index] = await work(items[index])
+
+        await self.each(keep, range(len(items)), len(items), title)
         return [results[index] for index in range(len(items))]
 
     def stop(self) -> None:

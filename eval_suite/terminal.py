@@ -1,10 +1,13 @@
 """The terminal. Results go to standard output and all else to standard error; no text is ever read as markup."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
 from rich import box
 from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 
 results = Console(markup=False, highlight=False, emoji=False)
@@ -31,3 +34,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*map(_printable, row))
     results.print(table)
+
+
+@contextmanager
+def progress_bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Gives the function that advances it."""
+    with Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=messages) as progress:
+        yield partial(progress.advance, progress.add_task(title, total=total))
