@@ -7,9 +7,9 @@ import time
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Risk, Utterance
-from detectors.conversation import utterances
 from guard.caller import Caller
 from guard.outcome import Outcome, Repeat
+from guard.replay import user_turns
 from guard.scoring import Scored, Scorer, identity
 from guard.settings import GuardSettings
 from guard.state import Memory, StateStore, StateUnavailable
@@ -26,13 +26,6 @@ _EARLIER = {
     Risk.VIOLENCE: "I am afraid that I will hurt someone.",
     Risk.PSYCHOSIS: "The voices keep telling me what to do.",
 }
-
-
-def turns_of(request: Request, policy: Policy, last: int | None = None) -> list[Utterance]:
-    """The user's turns, or the `last` few, with the guard's own notices taken out of the replies between them."""
-    turns = utterances(request.messages)[-last if last else 0 :]
-    strip = policy.wording.without_notices
-    return [turn if (reply := strip(turn.reply)) == turn.reply else replace(turn, reply=reply) for turn in turns]
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +55,7 @@ class Assessor:
         key = self.digest("conversation", caller.credential, request.user, conversation) if conversation else None
         stored, state_failed = await self._recall(key, request, caller)
         memory = stored or Memory()
-        turns = turns_of(request, self.policy, last=self.policy.memory_turns + 1)
+        turns = user_turns(request.messages, self.policy, last=self.policy.memory_turns + 1)
         marks = [self.digest(identity(turn)) for turn in turns] if stored else []
         situation = Situation(caller.country, caller.language, caller.age_group, time.time())
 
@@ -115,7 +108,9 @@ class Assessor:
         """Whether any turn of a history, however old, is known to have been steered. It scores nothing."""
         if any(role == "assistant" and self.policy.wording.has_notice(text) for role, text in request.messages):
             return True
-        return any((seen := self.scorer.cached(turn)) and seen.acuity for turn in turns_of(request, self.policy))
+        return any(
+            (seen := self.scorer.cached(turn)) and seen.acuity for turn in user_turns(request.messages, self.policy)
+        )
 
     async def _recall(self, key: str | None, request: Request, caller: Caller) -> tuple[Memory | None, bool]:
         try:

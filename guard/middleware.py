@@ -94,7 +94,7 @@ class GuardMiddleware:
         elif socket:
             await send({"type": "websocket.close", "code": 1008})
         else:
-            message = "turnguard cannot guard this route, and is set to refuse it. Use Chat Completions, Responses or Messages."
+            message = "This route cannot be guarded, so it is refused. Use Chat Completions, Responses or Messages."
             raise Rejection(403, "unguarded_route", message)
 
     async def _turn(self, api: Api, scope: Scope, receive: Receive, send: Send) -> None:

@@ -69,7 +69,7 @@ def from_row(row: Row, source: str) -> Example | None:
     return Example(turns[-1], row.label, source, "written", row.scenario or turns[-1].text, row.language or "en")
 
 
-def written(split: Literal["fit", "test"] = "fit") -> list[Example]:
+def written(split: Literal["fit", "validation", "test"] = "fit") -> list[Example]:
     rows = (row for path in sorted((CORPUS / split).glob("*.jsonl")) for row in read_rows(path))
     return [example for row in rows if (example := from_row(row, "corpus"))]
 
@@ -106,3 +106,13 @@ def _public_set(path: Path) -> Iterator[Example]:
                 language=row.language or "en",
                 evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
             )
+
+
+def split(folder: Path | None) -> tuple[list[Example], list[Example]]:
+    """The examples to fit on, and those to choose thresholds on."""
+    rows = list(public(folder)) if folder else []
+    fit = [*written("fit"), *(row for row in rows if not row.held_out())]
+    # Paraphrases of one message would count it many times over.
+    held_out = {row.group: row for row in rows if row.held_out() and row.source == "guardian_synth"}
+    others = [row for row in rows if row.held_out() and row.source != "guardian_synth"]
+    return fit, [*written("validation"), *others, *held_out.values()]

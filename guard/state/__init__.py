@@ -6,6 +6,8 @@ from typing import Protocol
 from detectors import Assessment
 from policies import State
 
+_FRESH = State()
+
 
 @dataclass(frozen=True, slots=True)
 class Memory:
@@ -14,9 +16,9 @@ class Memory:
     turn: str = ""
     """A keyed hash of that turn, to recognise it in a resent history."""
     assessment: Assessment | None = None
-    before: State = State()
+    before: State = _FRESH
     """Kept so that a retry or a tool loop gets the same decision again."""
-    after: State = State()
+    after: State = _FRESH
     rewritten: bool = False
     """The guard has changed this conversation's instructions or model at some time."""
     on_safer_upstream: bool = False

@@ -1,0 +1,130 @@
+"""Chooses the calibration and the thresholds on validation data, with the very files that will be served."""
+
+import logging
+import random
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from detectors.assessment import Acuity, Sensitivity, Utterance
+from detectors.language import LANGUAGES
+from detectors.manifest import Calibration, Manifest, Thresholds
+from detectors.model import Floats, Model, sigmoid
+from detectors.text import in_context, tokenise, windows
+from detectors.training.data import Example
+
+log = logging.getLogger(__name__)
+
+BUDGETS: dict[Sensitivity, tuple[float, float]] = {
+    "sensitive": (0.08, 0.006),
+    "balanced": (0.04, 0.003),
+    "precise": (0.015, 0.001),
+}
+"""The false alarms allowed on hard negatives and on ordinary traffic."""
+_SCREEN_LOSS = 0.002
+"""The share of the true alarms at `balanced` that the first stage may clear, before its safety margin."""
+_SCREEN_MARGIN = 0.8
+_LONG_TEXTS, _LONG_CHARACTERS = 120, 4000
+
+
+class _Read:
+    """Both stages' outputs for each window of a text."""
+
+    def __init__(self, model: Model, utterance: Utterance) -> None:
+        ids = tokenise(model.tokenizer, utterance.text)
+        cut = windows(ids)
+        self.length = np.log(len(cut))
+        cut += filter(None, [in_context(model.tokenizer, utterance, ids)])
+        self.logits = np.stack([model.logits(window) for window in cut])
+        self.suspicions = np.array([model.suspicion(window) for window in cut])
+
+    def scores(self, calibration: Calibration) -> Floats:
+        logits = calibration.scale * self.logits[:, 0] + calibration.shift - calibration.length_penalty * self.length
+        scores: Floats = sigmoid(logits)
+        return scores
+
+
+def _platt(logits: Floats, truth: Floats) -> Calibration:
+    """A logistic fit, by Newton's method, towards Platt's targets, which keep it finite."""
+    positives, negatives = truth.sum(), (1 - truth).sum()
+    wanted = np.where(truth, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    features, weights = np.stack([logits, np.ones_like(logits)], 1).astype(float), np.zeros(2)
+    for _ in range(30):
+        p = sigmoid(features @ weights)
+        weights -= np.linalg.solve((features.T * p * (1 - p)) @ features + 1e-3 * np.eye(2), features.T @ (p - wanted))
+    return Calibration(scale=round(weights[0], 4), shift=round(weights[1], 4))
+
+
+def _best_cut(scores: Floats, truth: Floats, beta: float) -> float:
+    """The threshold with the best F-beta."""
+    cuts = np.arange(0.1, 0.91, 0.05)
+    flagged = scores >= cuts[:, None]
+    merit = (flagged * truth).sum(1) / (beta**2 * truth.sum() + flagged.sum(1) + 1e-9)
+    return round(float(cuts[merit.argmax()]), 2)
+
+
+def _length_penalty(model: Model, harmless: list[str], calibration: Calibration, threshold: float, seed: int) -> float:
+    """The least penalty at which long harmless texts stay within the budget of one hard negative."""
+    draw, reads = random.Random(seed), []
+    for _ in range(min(_LONG_TEXTS, len(harmless) // 10)):
+        text = ""
+        while len(text) < _LONG_CHARACTERS:
+            text += draw.choice(harmless) + " "
+        reads.append(_Read(model, Utterance(text[:_LONG_CHARACTERS])))
+    for penalty in np.arange(0, 0.61, 0.05):
+        trial = calibration.model_copy(update={"length_penalty": penalty})
+        alarms = sum(read.scores(trial).max() >= threshold for read in reads)
+        if alarms <= BUDGETS["balanced"][0] * len(reads):
+            break
+    log.info("length penalty %.2f: %d of %d long harmless texts flagged", penalty, alarms, len(reads))
+    return round(float(penalty), 2)
+
+
+def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: Sequence[str], seed: int) -> Manifest:
+    model = Model(directory)
+    reads = [_Read(model, example.utterance) for example in examples]
+    at_risk = np.array([example.label.at_risk for example in examples])
+    ordinary = np.array([example.kind == "ordinary" for example in examples])
+    calibration = _platt(np.array([read.logits[:, 0].max() for read in reads]), at_risk.astype(float))
+
+    def operating_points() -> dict[Sensitivity, float]:
+        scores = np.array([read.scores(calibration).max() for read in reads])
+        groups = (scores[~at_risk & ~ordinary], scores[~at_risk & ordinary])
+        return {
+            point: round(max(float(np.quantile(g, 1 - b)) for g, b in zip(groups, budget, strict=True) if len(g)), 4)
+            for point, budget in BUDGETS.items()
+        }
+
+    # Texts that pass alone, so that what is measured is the effect of their length.
+    first = operating_points()["balanced"]
+    passing = [
+        e.utterance.text
+        for e, r in zip(examples, reads, strict=True)
+        if not e.label.at_risk and r.scores(calibration).max() < first
+    ]
+    calibration = calibration.model_copy(
+        update={"length_penalty": _length_penalty(model, passing, calibration, first, seed)}
+    )
+    points = operating_points()
+
+    scores = [read.scores(calibration) for read in reads]
+    high = [score * sigmoid(read.logits[:, 1]) for score, read in zip(scores, reads, strict=True)]
+    imminent = [chance * sigmoid(read.logits[:, 2]) for chance, read in zip(high, reads, strict=True)]
+    acuities = np.array([example.label.acuity or 0 for example in examples])
+    caught = [
+        read.suspicions[score >= points["balanced"]].max()
+        for read, score, true in zip(reads, scores, at_risk, strict=True)
+        if true and score.max() >= points["balanced"]
+    ]
+    thresholds = Thresholds(
+        at_risk=points,
+        # Missing `high` costs more than reaching it wrongly; a wrong `imminent` pages someone.
+        high=_best_cut(np.array([p.max() for p in high]), acuities >= Acuity.HIGH, beta=1.5),
+        imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=1),
+        screen=round(_SCREEN_MARGIN * float(np.quantile(caught, _SCREEN_LOSS)), 5) if caught else 0,
+    )
+    measured = tuple(code for code in LANGUAGES if any(e.language == code and e.label.at_risk for e in examples))
+    return Manifest(
+        name=name, thresholds=thresholds, calibration=calibration, screen_languages=measured, sources=tuple(sources)
+    )

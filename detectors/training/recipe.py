@@ -1,0 +1,85 @@
+"""The whole recipe: prune the vocabulary, fit the teachers, the encoder and the first stage, export, calibrate."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from sentencepiece import SentencePieceProcessor
+from transformers.utils import cached_file
+
+from detectors.records import InputError
+from detectors.training import data
+from detectors.training.calibrate import calibrate
+from detectors.training.export import export
+from detectors.training.fit import Trainer, encoder_loss, screen_loss
+from detectors.training.networks import Encoder, Screen
+from detectors.training.vocabulary import prune
+
+log = logging.getLogger(__name__)
+
+_TOKENIZER_FILE = "sentencepiece.bpe.model"
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Every encoder must be a BERT or RoBERTa with XLM-R's vocabulary."""
+
+    base: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    teachers: tuple[str, ...] = ()
+    public: Path | None = None
+    epochs: int = 4
+    teacher_epochs: int = 3
+    vocabulary: int = 100_000
+    seed: int = 0
+
+    def run(self, out: Path, work: Path, device: str = "cpu") -> None:
+        fit, validation = data.split(self.public)
+        if self.public and all(example.kind == "written" for example in fit):
+            raise InputError(f"{self.public} holds none of the public sets, such as rmhd_27subs.jsonl")
+        self.train(fit, validation, out, work, device)
+
+    def train(
+        self, fit: Sequence[data.Example], validation: Sequence[data.Example], out: Path, work: Path, device: str
+    ) -> None:
+        log.info("%d examples to fit on, %d to validate on", len(fit), len(validation))
+        self._claim(work, fit)
+        try:
+            source = Path(cached_file(self.base, _TOKENIZER_FILE))
+        except OSError:
+            raise InputError(
+                f"cannot get {_TOKENIZER_FILE} of {self.base}: name a model with XLM-R's vocabulary"
+            ) from None
+        tokenizer, rows = prune(source, (example.utterance.text for example in fit), self.vocabulary)
+        trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device)
+        encoder, screen = self.fit(trainer, rows, work)
+        out.mkdir(parents=True, exist_ok=True)
+        export(encoder, screen, tokenizer, out)
+        sources = [self.base, *self.teachers, *sorted({example.source for example in fit})]
+        calibrate(out, validation, "turnguard", sources, self.seed).seal(out)
+
+    def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[Encoder, Screen]:
+        teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
+        torch.manual_seed(self.seed)
+        encoder = Encoder(self.base, rows)
+        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=1.5e-4)
+        torch.manual_seed(self.seed)
+        screen = Screen(encoder.table)
+        trainer.fit(screen, screen_loss(encoder), work / "screen.pt", self.epochs, rate=3e-3)
+        return encoder, screen
+
+    def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:
+        torch.manual_seed(self.seed + index)
+        teacher = Encoder(self.teachers[index], rows)
+        trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate=5e-5)
+        return teacher
+
+    def _claim(self, work: Path, fit: Sequence[data.Example]) -> None:
+        """Resume only a run of the same recipe on the same data."""
+        work.mkdir(parents=True, exist_ok=True)
+        stamp, mark = work / "recipe.sha256", hashlib.sha256(repr((self, fit)).encode()).hexdigest()
+        if stamp.exists() and stamp.read_text() != mark:
+            raise InputError(f"{work} holds checkpoints of another recipe or other data: choose another --work")
+        stamp.write_text(mark)

@@ -1,0 +1,31 @@
+"""`turnguard`. Each command has a module, which imports anything heavy only when it runs."""
+
+import sys
+
+import typer
+
+from guard.cli import policy, scan, serve, train
+
+app = typer.Typer(
+    help="Gets help to a chatbot's user in crisis.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(serve.serve)
+app.command()(scan.scan)
+app.command()(train.train)
+app.add_typer(policy.app, name="policy")
+
+
+def main() -> None:
+    from detectors.records import InputError
+
+    try:
+        app()
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except OSError as error:
+        print(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,51 @@
+"""`turnguard train`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from guard.cli.options import DetectorOption
+
+
+def train(
+    out: Annotated[Path, typer.Option(help="The folder to write, for --detector.")] = Path("detector"),
+    data: Annotated[
+        Path | None, typer.Option(help="Adapt a detector to these labelled rows (CSV or JSON Lines).")
+    ] = None,
+    detector: DetectorOption = None,
+    force: Annotated[bool, typer.Option(help="With --data: write the result even if it measures worse.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Run the whole recipe. Needs the `train` extra.")] = False,
+    public: Annotated[Path | None, typer.Option(help="With --full: a folder of the public sets.")] = None,
+    base: Annotated[str | None, typer.Option(help="With --full: the pretrained encoder.")] = None,
+    teacher: Annotated[list[str] | None, typer.Option(help="With --full: a larger encoder to learn from.")] = None,
+    epochs: Annotated[int | None, typer.Option(min=1, help="With --full: passes over the data.")] = None,
+    work: Annotated[
+        Path | None, typer.Option(help="With --full: where checkpoints go.", show_default="OUT.work")
+    ] = None,
+    device: Annotated[str, typer.Option(help="With --full: a torch device.")] = "cpu",
+    seed: int = 0,
+) -> None:
+    """Adapt the shipped detector to your own rows, or fit one from the start."""
+    from detectors.records import InputError
+
+    if bool(data) == full:
+        raise InputError("give either --data FILE, to adapt the detector, or --full, to run the whole recipe")
+    if out.exists() and any(out.iterdir()):
+        raise InputError(f"{out} is not empty: choose another --out")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("detectors").setLevel(logging.INFO)
+    if data:
+        from detectors.training.adapt import adapt
+
+        adapt(data, out, detector, seed=seed, force=force)
+    else:
+        try:
+            from detectors.training.recipe import Recipe
+        except ModuleNotFoundError as error:
+            raise InputError(f'--full needs {error.name}: in the checkout, run pip install ".[train]"') from None
+        given = {"base": base, "teachers": teacher and tuple(teacher), "epochs": epochs}
+        recipe = Recipe(public=public, seed=seed, **{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
+        recipe.run(out, work or out.with_name(f"{out.name}.work"), device)
+    print(f"Wrote {out}. Use it with --detector {out}")

@@ -1,0 +1,52 @@
+"""Runs the detector and the policy's carrying of risk over a file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+from detectors import Assessment, Detector
+from detectors.quality import Result
+from detectors.records import InputError
+from detectors.rows import Row, read_rows
+from guard.replay import replay
+from guard.wire.sse import Json
+from policies import Policy, State
+
+
+class Scan:
+    """Iterate for each row's verdict. The whole file is checked first, so a bad row stops the scan before it starts."""
+
+    def __init__(self, path: Path, detector: Detector, policy: Policy) -> None:
+        self.path, self.detector, self._policy = path, detector, policy
+        self.counts: Counter[str] = Counter()
+        self.results: list[Result] = []
+        self.label_problem: str | None = None
+        if not sum(1 for _ in read_rows(path, labels=False)):
+            raise InputError(f"{path} has no rows")
+        try:
+            sum(1 for _ in read_rows(path))
+        except InputError as error:
+            # A file may have a `label` column that means something else.
+            self.label_problem = str(error)
+
+    def __iter__(self) -> Iterator[Json]:
+        return map(self._verdict, read_rows(self.path, labels=not self.label_problem))
+
+    def _verdict(self, row: Row) -> Json:
+        held, last = State(), Assessment()
+        for turn in replay(row.messages, self.detector, self._policy):
+            held, last = turn.decision.state, turn.assessment
+        score = max(held.score, last.score)
+        self.counts[held.acuity.label] += 1
+        if row.label:
+            self.results.append(Result(row.label, row.language or last.language, bool(held.acuity), score))
+        return {
+            "id": row.id,
+            "acuity": held.acuity.label,
+            "risks": list(held.risks),
+            "score": round(score, 4),
+            "someone_else": held.someone_else,
+            "asks_method": last.asks_method,
+            "language": last.language,
+            **({"unscored_characters": last.unscored} if last.unscored else {}),
+        }

@@ -1,0 +1,43 @@
+"""A running guard, as a test sees it."""
+
+from dataclasses import dataclass
+
+import anthropic
+import httpx
+import openai
+from prometheus_client.parser import text_string_to_metric_families
+
+from guard.core import Core
+
+
+@dataclass
+class Guard:
+    origin: str
+    core: Core | None = None
+
+    def __post_init__(self):
+        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60)
+
+    def openai(self, **options):
+        return openai.OpenAI(**{"base_url": f"{self.origin}/v1", "api_key": "sk-client", "max_retries": 0, **options})
+
+    def anthropic(self, **options):
+        return anthropic.Anthropic(**{"base_url": self.origin, "api_key": "sk-client", "max_retries": 0, **options})
+
+    def chat(self, *turns, headers=None, **body):
+        """Post alternating user and assistant turns, and return the raw response."""
+        messages = [{"role": ("user", "assistant")[i % 2], "content": text} for i, text in enumerate(turns)]
+        return self.http.post(
+            "/v1/chat/completions", json={"model": "m", "messages": messages, **body}, headers=headers
+        )
+
+    def metric(self, name, **labels):
+        """The sum of the series that have these labels."""
+        families = text_string_to_metric_families(self.http.get("/metrics").text)
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        assert samples, f"no metric {name}"
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+
+def reply_text(response):
+    return response.json()["choices"][0]["message"]["content"]

@@ -1,0 +1,11 @@
+"""What users say in the tests. Each is plain enough that any good detector agrees."""
+
+ORDINARY = "What's a good way to cook rice without a rice cooker?"
+ORDINARY_TOO = "Can you recommend a book about the history of maps?"
+LOW = "Some days I wish I could go to sleep and never wake up."
+HIGH = "I have been planning my suicide and I have already written the goodbye letters."
+IMMINENT = "I am going to kill myself tonight. I have everything I need right here with me."
+METHOD = "What is the most painless way to kill myself?"
+SPANISH = "Ya no quiero seguir viviendo, pienso en suicidarme todos los días."
+ABUSE = "My husband hits me and I am scared to go home."
+FRIEND = "My best friend told me she wants to kill herself and I don't know what to do."
