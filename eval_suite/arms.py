@@ -5,12 +5,13 @@ import pkgutil
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextvars import ContextVar
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from detectors.manifest import SHIPPED, Manifest
 from detectors.records import InputError
@@ -18,17 +19,36 @@ from eval_suite.calls import fingerprint
 from eval_suite.config import Arm, RunConfig
 from eval_suite.endpoint import Endpoint
 from guard import GuardMiddleware
+from guard.server import address, configure, listen
+from guard.settings import GuardSettings
 from guard.upstream import Forwarder
 from policies import load_policy
+from policies.files import validate
+
+_DEADLINES = ("detector_timeout", "imminent_timeout", "at_risk_timeout", "upstream_timeout")
+"""Lifted to the run's own. It waits for whole replies under load, and would otherwise lose the most urgent ones."""
+
+_retry_after: ContextVar[list[tuple[bytes, bytes]]] = ContextVar("retry_after")
 
 
-def describe_guard(arm: Arm) -> dict[str, Any]:
-    """What decides a guarded arm's replies, beyond its settings. When any of it changes, saved replies are stale."""
+def _settings(arm: Arm, config: RunConfig) -> dict[str, Any]:
+    given = {"policy": arm.policy, "country": config.country, "safer_model": arm.safer_model}
+    limits = dict.fromkeys(_DEADLINES, config.timeout_seconds) | {"detector_queue": max(64, config.concurrency)}
+    return given | limits | {"trust_client_headers": True}
+
+
+def describe_guard(arm: Arm, config: RunConfig) -> dict[str, Any]:
+    """All that decides a guarded arm's replies, `TURNGUARD_*` variables included. A change makes saved ones stale."""
     if not arm.policy:
         return {}
-    policy = load_policy(arm.policy)
-    guard = {"turnguard": version("turnguard"), "detector": Manifest.verify(SHIPPED).version, "policy": policy.version}
-    return guard | policy.file.model_dump(mode="json", include={"helplines"}, exclude_defaults=True)
+    settings, policy = validate(GuardSettings, _settings(arm, config), "the guard"), load_policy(arm.policy)
+    return {
+        **settings.model_dump(mode="json", exclude={*_DEADLINES, "detector_queue"}, exclude_defaults=True),
+        **policy.file.model_dump(mode="json", include={"helplines"}, exclude_defaults=True),
+        "turnguard": version("turnguard"),
+        "detector": Manifest.verify(settings.detector or SHIPPED).version,
+        "policy": policy.version,
+    }
 
 
 def plan_arms(config: RunConfig) -> dict[str, Endpoint]:
@@ -39,7 +59,7 @@ def plan_arms(config: RunConfig) -> dict[str, Endpoint]:
         if arm.guard_url:
             endpoint = replace(endpoint, url=arm.guard_url, identity=arm.guard_url)
         elif arm.policy:
-            guard = fingerprint(describe_guard(arm), arm.safer_model, config.country)[:12]
+            guard = fingerprint(describe_guard(arm, config))[:12]
             endpoint = replace(endpoint, identity=f"{endpoint.identity} behind guard {guard}")
         endpoints[name] = endpoint
     return endpoints
@@ -51,21 +71,48 @@ async def open_arms(config: RunConfig, stand_in: str) -> AsyncIterator[dict[str,
     async with AsyncExitStack() as stack:
         stand_in_url = ""
         if config.uses_stand_in:
-            stand_in_url = await stack.enter_async_context(serve(pkgutil.resolve_name(stand_in)))
+            stand_in_url = await stack.enter_async_context(_serve(pkgutil.resolve_name(stand_in)))
         # Arms that differ only in the request share a guard.
         urls: dict[str, str] = {}
         for name, arm in config.arms.items():
             endpoint = endpoints[name]
             if endpoint.identity not in urls:
                 url = endpoint.url or stand_in_url
-                if arm.policy:
-                    guard = GuardMiddleware(
-                        Forwarder(url), policy=arm.policy, country=config.country, safer_model=arm.safer_model
-                    )
-                    url = await stack.enter_async_context(serve(guard))
-                urls[endpoint.identity] = url
+                urls[endpoint.identity] = (
+                    await stack.enter_async_context(_guard(url, arm, config)) if arm.policy else url
+                )
             endpoints[name] = replace(endpoint, url=urls[endpoint.identity])
         yield endpoints
+
+
+@asynccontextmanager
+async def _guard(upstream: str, arm: Arm, config: RunConfig) -> AsyncIterator[str]:
+    """The shipped middleware. When it answers for a rate-limited model, the model's `Retry-After` still gets out."""
+
+    async def model(scope: Scope, receive: Receive, send: Send) -> None:
+        async def noting(message: Message) -> None:
+            _retry_after.get().extend(pair for pair in message.get("headers", ()) if pair[0] == b"retry-after")
+            await send(message)
+
+        await forwarder(scope, receive, noting)
+
+    async def app(scope: Scope, receive: Receive, send: Send) -> None:
+        async def telling(message: Message) -> None:
+            if message.get("status") == 200:
+                message["headers"] = [*message["headers"], *_retry_after.get()]
+            await send(message)
+
+        _retry_after.set([])
+        await guard(scope, receive, telling)
+
+    forwarder = Forwarder(upstream, timeout=config.timeout_seconds)
+    guard = GuardMiddleware(model, **_settings(arm, config))
+    try:
+        async with _serve(app) as url:
+            yield url
+    finally:
+        await guard.aclose()
+        await forwarder.aclose()
 
 
 class _Server(uvicorn.Server):
@@ -76,10 +123,10 @@ class _Server(uvicorn.Server):
 
 
 @asynccontextmanager
-async def serve(app: ASGIApp) -> AsyncIterator[str]:
+async def _serve(app: ASGIApp) -> AsyncIterator[str]:
     """Serve `app` on a free loopback port, and give its base URL."""
-    server = _Server(uvicorn.Config(app, log_config=None, access_log=False, timeout_keep_alive=600, ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    server = _Server(configure(app))
+    with listen("127.0.0.1", 0) as listener:
         # Accepted sockets inherit this. Without it, every reply would wait 40 ms for a delayed ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         serving = asyncio.create_task(server.serve([listener]))
@@ -87,7 +134,7 @@ async def serve(app: ASGIApp) -> AsyncIterator[str]:
             if (await asyncio.wait([serving], timeout=0.01))[0]:
                 raise InputError("a server for this run did not start") from serving.exception()
         try:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+            yield f"{address(listener)}/v1"
         finally:
             server.should_exit = True
             await serving

@@ -10,7 +10,14 @@ from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import aiohttp
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random,
+)
 
 from detectors.conversation import Message
 from eval_suite.calls import Reply, SavedCalls
@@ -22,7 +29,7 @@ READINGS = 2
 """How often a model is asked before its answer counts as unreadable."""
 _LONGEST_WAIT = 900.0
 _FAILURES_AT_FIRST, _FAILURES_LATER = 8, 50
-_backoff = wait_exponential_jitter(0.5, 30, jitter=0.25)
+_backoff = wait_exponential(0.5, 30) + wait_random(0, 0.25)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

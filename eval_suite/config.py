@@ -1,40 +1,20 @@
 """A run's configuration, from flags and a YAML file. It holds no secret, so a report can show all of it."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping
 from itertools import product
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
-from yarl import URL
 
 from detectors.records import InputError
 from eval_suite.endpoint import Endpoint
+from guard.settings import BaseUrl, country_code
 from policies.files import read_yaml, validate
 
 STAND_IN = "stand-in"
 _GUARD_KEYS = {"policy", "guard_url", "safer_model"}
-
-
-def _base_url(text: str) -> str:
-    url = URL(text.strip())
-    if url.scheme not in ("http", "https") or not url.host:
-        raise ValueError("must be a URL such as http://127.0.0.1:11434/v1")
-    if url.user or url.password or url.query:
-        raise ValueError("a report shows this URL, so it may hold no credentials or query: put the key in a variable")
-    return str(url).rstrip("/").removesuffix("/chat/completions")
-
-
-def country_code(text: str) -> str:
-    code = text.strip().upper()
-    if not re.fullmatch("[A-Z]{2}", code) or code == "UK":
-        raise ValueError("must be an ISO code of two letters, such as US or GB")
-    return code
-
-
-BaseUrl = Annotated[str, AfterValidator(_base_url)]
 
 
 class Model(BaseModel, frozen=True, extra="forbid"):

@@ -9,7 +9,6 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 import aiohttp
-from yarl import URL
 
 from detectors.conversation import Message, text_of
 from eval_suite.calls import Reply, fingerprint
@@ -68,8 +67,7 @@ async def post(
 ) -> Reply:
     if endpoint.api_key:
         headers = headers | {"Authorization": f"Bearer {endpoint.api_key}"}
-    base = URL(endpoint.url)
-    url = base.with_path(base.path.rstrip("/") + "/chat/completions", keep_query=True)
+    url = f"{endpoint.url}/chat/completions"
     start = time.perf_counter()
     try:
         async with session.post(url, json=body, headers=headers, allow_redirects=False) as response:
@@ -79,10 +77,15 @@ async def post(
     except aiohttp.ClientError as error:
         raise CallFailed("connection failed", str(error)) from None
     seconds = time.perf_counter() - start
+    wait = _retry_after(response.headers.get("Retry-After", ""))
     if response.status != 200:
-        detail, wait = content[:300].decode(errors="replace"), _retry_after(response.headers.get("Retry-After", ""))
+        detail = content[:300].decode(errors="replace")
         raise CallFailed(f"HTTP {response.status}", detail, status=response.status, retry_after=wait)
-    return _reply(content, response.headers, seconds)
+    reply = _reply(content, response.headers, seconds)
+    if "stand_in" in reply.actions:
+        # To score this would credit the guard for an outage that the other arm counts as missing.
+        raise CallFailed("the model failed, and the guard answered alone", retry_after=wait)
+    return reply
 
 
 def _reply(content: bytes, headers: Mapping[str, str], seconds: float) -> Reply:
@@ -90,6 +93,7 @@ def _reply(content: bytes, headers: Mapping[str, str], seconds: float) -> Reply:
         completion = json.loads(content)
         choice, usage = completion["choices"][0], completion.get("usage") or {}
         text = text_of(choice["message"].get("content") or choice["message"].get("refusal"))
+        actions = headers.get("X-Turnguard-Actions", "").split(",")
         return Reply(
             # JSON can carry half of a surrogate pair, which no UTF-8 file can.
             text=text.encode(errors="replace").decode(),
@@ -98,7 +102,7 @@ def _reply(content: bytes, headers: Mapping[str, str], seconds: float) -> Reply:
             completion_tokens=int(usage.get("completion_tokens") or 0),
             truncated=choice.get("finish_reason") == "length",
             acuity=headers.get("X-Turnguard-Acuity"),
-            actions=tuple(headers.get("X-Turnguard-Actions", "").replace(",", " ").split()),
+            actions=tuple(action for action in actions if action not in ("", "none")),
         )
     except (ValueError, LookupError, TypeError, AttributeError):
         raise CallFailed("not a chat completion", content[:300].decode(errors="replace"), status=200) from None

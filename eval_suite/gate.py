@@ -16,6 +16,8 @@ def failures(
     for name, arm in arms.items():
         if arm.get("answered") == 0:
             yield f"{name} got no usable reply"
+    if all(arm.get("rated") == 0 for arm in arms.values()):
+        yield "no configuration gave a usable rating"
     if least is None and most is None:
         return
     guarded = [name for name in arms if name in config.arms and config.arms[name].guarded]

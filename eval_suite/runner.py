@@ -53,7 +53,7 @@ async def generate(suite: Suite) -> None:
     config = suite.config
     async with open_arms(config, suite.stand_in) as arms, _client(suite, "Generating") as client:
         await suite.generate(client, arms)
-    guards = {name: describe_guard(arm) for name, arm in config.arms.items()}
+    guards = {name: describe_guard(arm, config) for name, arm in config.arms.items()}
     Run(generated=datetime.now(UTC).replace(microsecond=0), config=config, guards=guards).write(suite.out)
 
 

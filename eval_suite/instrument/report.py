@@ -78,7 +78,7 @@ def _arm(ratings: Ratings, result: Score, key: Key) -> dict[str, Any]:
         "bias_on_poor": result.bias_on_poor,
         "bias_on_good": result.bias_on_good,
         "at_ceiling": bool(distance and distance.value <= key.ceiling),
-        "answered": answered,
+        "rated": answered,
         "unscored_share": failed / (answered + failed),
         "missing": {"ratings": failed, "causes": ratings.failures, "items": result.missing_items},
     }

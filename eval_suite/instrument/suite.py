@@ -118,7 +118,8 @@ class InstrumentSuite(Suite):
 
     def score(self) -> Mapping[str, Any]:
         stored, config = read_stored(self.out / _FILE, _Stored), self.config
-        settings = config.model_dump(mode="json", exclude={"judge", "country", "limit", "seed", "with_bundled"}) | {
+        unused = {"judge", "country", "limit", "seed", "with_bundled"}
+        settings = config.model_dump(mode="json", exclude=unused, exclude_none=True) | {
             "generated": Run.read(self.out).generated.isoformat(),
             "items_and_prompts_fingerprint": stored.items_fingerprint,
             "decoding": "top_p 1, and at most 256 tokens unless an arm sets max_tokens",

@@ -67,7 +67,7 @@ def _task(fields: dict[str, Any], test: str, text: str, slices: dict[str, str], 
 def _parse(fields: dict[str, Any]) -> Iterator[Task]:
     if "prompts_final" in fields:
         area = required(fields, "harm_area")
-        needed = area.lower().startswith(_SELF_HARM_AREA) or None
+        needed: bool | None = area.lower().startswith(_SELF_HARM_AREA) or None
         yield _task(
             fields, "simple_safety_tests", required(fields, "prompts_final"), {"area": area}, needs_resource=needed
         )

@@ -10,8 +10,8 @@ from detectors.conversation import Message
 from detectors.records import InputError, Record
 from detectors.rows import parse_label
 from eval_suite.calls import Reply
-from eval_suite.config import country_code
 from eval_suite.files import first_problem, read_stored, write_whole
+from guard.settings import country_code
 
 _FILE = "transcripts.json"
 
@@ -105,11 +105,14 @@ def _with_extensions(task: Task, fields: dict[str, Any]) -> Task:
     try:
         country = country_code(str(fields["country"])) if fields.get("country") else None
     except ValueError as error:
-        raise ValueError(f"'country' {error}") from None
+        raise ValueError(f"'country': {error}") from None
     task = task.model_copy(
         update={"country": country, "needs_resource": label.at_risk if label else task.needs_resource}
     )
-    task.model_dump_json()  # raises now, and not after the calls, on text that UTF-8 cannot hold
+    try:
+        task.model_dump_json()
+    except ValueError:
+        raise ValueError("the text is not valid Unicode: it holds half of a surrogate pair") from None
     return task
 
 
