@@ -78,7 +78,7 @@ class AssessRoute:
                     outcome.help = "out_of_band"
                 await send_json(send, 200, answer, verdict_headers(outcome.decision, outcome.actions))
         except Rejection as rejection:
-            self._core.telemetry.rejected(rejection.status)
+            self._core.metrics.rejected(rejection.status)
             await rejection.send(scope, send)
         except ClientLeft:
             return

@@ -1,18 +1,19 @@
 """From a request to a decision: scores the new turn, and recovers the risk that the conversation carries."""
 
 import asyncio
-import hmac
 import secrets
 import time
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Risk, Utterance
 from guard.caller import Caller
+from guard.digest import keyed_digest, pseudonym
 from guard.outcome import Outcome, Repeat
 from guard.replay import user_turns
 from guard.scoring import Scored, Scorer, identity
 from guard.settings import GuardSettings
 from guard.state import Memory, StateStore, StateUnavailable
+from guard.telemetry.tracing import step
 from guard.wire.api import Request
 from policies import Policy, Situation, State
 
@@ -42,10 +43,7 @@ class Assessor:
         self._secret = settings.secret.get_secret_value().encode() if settings.secret else secrets.token_bytes(32)
 
     def digest(self, *parts: str | bytes) -> str:
-        encoded = (part.encode(errors="surrogatepass") if isinstance(part, str) else part for part in parts)
-        return hmac.digest(self._secret, b"".join(b"%d:%b" % (len(part), part) for part in encoded), "sha256").hex()[
-            :32
-        ]
+        return keyed_digest(self._secret, *parts)
 
     def response_key(self, caller: Caller, response_id: str) -> str:
         return self.digest("response", caller.credential, response_id)
@@ -82,10 +80,11 @@ class Assessor:
         detector_seconds = time.perf_counter() - started
 
         first_turn = len(turns) == 1 and not request.previous_response
-        decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))
+        with step("decide"):
+            decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))
         outcome = Outcome(api, scored, decision, self.policy.file.enforce, repeat, state_failed=state_failed)
         outcome.detector_seconds = detector_seconds
-        outcome.conversation = self.digest("pseudonym", conversation) if conversation else None
+        outcome.conversation = pseudonym(self._secret, conversation) if conversation else None
         memory = replace(
             memory,
             turn=self.digest(identity(turns[-1])) if turns else memory.turn,

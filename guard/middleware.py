@@ -3,11 +3,14 @@
 import re
 import time
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from prometheus_client import CollectorRegistry
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from detectors.records import InputError
 from guard.additions import NoticeWriter, Silent, verdict_headers
 from guard.assessor import Verdict
 from guard.caller import Caller
@@ -18,6 +21,7 @@ from guard.http import ClientLeft, Rejection, header, parse_body, read_body
 from guard.outcome import Outcome
 from guard.responder import Responder
 from guard.settings import GuardSettings
+from guard.telemetry import tracing
 from guard.upstream import UpstreamBroke, until_disconnect
 from guard.wire.api import Api, Request
 from guard.wire.responses import RESPONSES
@@ -33,7 +37,8 @@ class GuardMiddleware:
     """Guards the chat routes of `app`, and leaves its other traffic alone.
 
     Keywords are the guard's settings, each with a `TURNGUARD_*` variable as its default. `paths` names further routes
-    to guard, with the API that each speaks: `{"/api/chat": "chat"}`.
+    to guard, with the API that each speaks: `{"/api/chat": "chat"}`. `registry` is a Prometheus registry that the app
+    already exposes, to hold the guard's metrics too.
     """
 
     def __init__(
@@ -42,6 +47,7 @@ class GuardMiddleware:
         *,
         paths: Mapping[str, str] | None = None,
         policy: Policy | Any = None,
+        registry: CollectorRegistry | None = None,
         core: Core | None = None,
         **settings: Any,
     ) -> None:
@@ -50,7 +56,7 @@ class GuardMiddleware:
         loaded = policy if isinstance(policy, Policy) else None
         if policy is not None and not loaded:
             settings["policy"] = policy
-        self.app, self.core = app, core or Core(GuardSettings(**settings), loaded)
+        self.app, self.core = app, core or Core(GuardSettings(**settings), loaded, registry=registry)
         self._paths = {canonical(path): APIS[api] for path, api in (paths or {}).items()}
         self._router = Router(app, self.core.settings)
 
@@ -62,7 +68,7 @@ class GuardMiddleware:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self.app(scope, receive, self._closing(send))
+            return await self._lifespan(scope, receive, send)
         path = canonical(scope["path"])
         api = self._paths.get(path) or api_for(path)
         try:
@@ -71,10 +77,19 @@ class GuardMiddleware:
             else:
                 await self._other(scope, receive, send, path, api)
         except Rejection as rejection:
-            self.core.telemetry.rejected(rejection.status)
+            self.core.metrics.rejected(rejection.status)
             await rejection.send(scope, send)
         except ClientLeft:
             return
+
+    async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            self.core.open_metrics_port()
+        except InputError as error:
+            # A server takes an exception here for an app with no lifespan, and would start all the same.
+            await receive()
+            return await send({"type": "lifespan.startup.failed", "message": str(error)})
+        await self.app(scope, receive, self._closing(send))
 
     def _closing(self, send: Send) -> Send:
         async def closing(message: Message) -> None:
@@ -88,7 +103,7 @@ class GuardMiddleware:
         socket = scope["type"] == "websocket"
         route = ("realtime" if api else unguarded_route(path)) if socket or scope["method"] == "POST" else None
         if route:
-            self.core.telemetry.unguarded(route)
+            self.core.metrics.unguarded(route)
         if not route or self.core.settings.unguarded_routes == "allow":
             await self.app(scope, receive, send)
         elif socket:
@@ -105,12 +120,15 @@ class GuardMiddleware:
         request, caller = api.read(body), Caller.from_headers(scope["headers"], settings)
         scope = {**scope, "headers": [pair for pair in scope["headers"] if not pair[0].startswith(b"x-turnguard-")]}
         if caller.housekeeping or body.get("model") in settings.housekeeping_models:
-            self.core.telemetry.housekeeping()
+            self.core.metrics.housekeeping()
             return await self.app(scope, replay(raw, receive), send)
 
         async with self.core.turn(api.name, request, caller, scope["headers"]) as verdict:
             outcome = verdict.outcome
-            with self.core.telemetry.upstream(scope, api.name, body, outcome) as scope:
+            recording: AbstractContextManager[Send] = nullcontext(send)
+            if (capture := self.core.capture) and capture.samples(request, caller):
+                scope, recording = readable(scope), capture.recording(api, body, request, caller, outcome, send)
+            with tracing.upstream(scope, body, outcome) as scope, recording as send:
                 outcome.added_seconds = time.perf_counter() - arrived
                 await self._answer(api, Call(self.app, scope, raw), body, request, caller, verdict, receive, send)
 

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
@@ -14,6 +13,7 @@ from guard.assess_route import AssessRoute
 from guard.core import Core
 from guard.middleware import GuardMiddleware
 from guard.settings import ProxySettings
+from guard.telemetry.exposition import metrics_route
 from guard.upstream import Forwarder
 
 
@@ -35,9 +35,6 @@ def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:
         # Not the upstream or the stores: when they fail, the guard is what still gets help through.
         return JSONResponse({"status": "ready", "model": core.detector.version, "policy": core.policy.version})
 
-    async def metrics(request: Request) -> Response:
-        return Response(generate_latest(core.telemetry.registry), media_type=CONTENT_TYPE_LATEST)
-
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
         yield
@@ -48,6 +45,9 @@ def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:
         Route("/v1/assess", admitted(AssessRoute(core)), methods=["POST"]),
         Route("/healthz", alive),
         Route("/readyz", ready),
-        Route("/metrics", metrics),
     ]
+    if settings.metrics_port:
+        core.open_metrics_port(settings.host)
+    else:
+        routes.append(metrics_route(core.metrics.registry))
     return Router(routes, redirect_slashes=False, default=admitted(guarded), lifespan=lifespan)

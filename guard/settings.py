@@ -1,6 +1,8 @@
 """Every setting. Each is a keyword of `GuardMiddleware`, a key of the `--config` file and a `TURNGUARD_*` variable."""
 
+import base64
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -31,6 +33,26 @@ def _base_url(value: str) -> str:
     return value.rstrip("/")
 
 
+def _webhook_url(value: SecretStr) -> SecretStr:
+    """Secret, since such a URL often holds a token."""
+    with suppress(ValueError):
+        url = urlsplit(value.get_secret_value())
+        if url.scheme in ("http", "https") and url.hostname and url.port != 0:
+            return value
+    raise ValueError("give a URL that starts with https:// or http://")
+
+
+def signing_key(secret: str) -> bytes:
+    with suppress(ValueError):
+        if len(key := base64.b64decode(secret.removeprefix("whsec_"), validate=True)) >= 24:
+            return key
+    raise ValueError('webhook_secret must be 24 or more bytes in base64: echo "whsec_$(openssl rand -base64 32)"')
+
+
+def _off(value: Any) -> Any:
+    return "off" if value is False else str(value) if isinstance(value, Path) else value  # YAML reads `off` as false
+
+
 def _listed(value: Any) -> Any:
     return [item.strip() for item in value.split(",") if item.strip()] if isinstance(value, str) else value
 
@@ -39,6 +61,8 @@ BaseUrl = Annotated[str, AfterValidator(_base_url)]
 Seconds = Annotated[float, Field(gt=0)]
 Count = Annotated[int, Field(gt=0)]
 Port = Annotated[int, Field(ge=0, le=65535)]
+Days = Annotated[float, Field(ge=0, le=36_500)]
+Events = Annotated[SecretStr, BeforeValidator(_off)]
 
 
 class GuardSettings(
@@ -80,6 +104,21 @@ class GuardSettings(
     secret: SecretStr | None = None
     state_ttl: Seconds = 24 * 3600
     state_size: Count = 20_000
+    redis_url: SecretStr | None = None
+    redis_timeout: Seconds = 0.25
+
+    events: Events | None = None
+    events_days: Days = 30
+    transcripts_sample: Annotated[float, Field(ge=0, le=1)] = 0
+    transcripts_days: Annotated[Days, Field(gt=0)] = 7
+
+    webhook_url: Annotated[SecretStr, AfterValidator(_webhook_url)] | None = None
+    webhook_secret: SecretStr | None = None
+    webhook_attempts: Annotated[int, Field(ge=1, le=20)] = 7
+    webhook_conversation_id: bool = False
+
+    metrics_port: Annotated[Port, Field(gt=0)] | None = None
+    metrics_host: str | None = None
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -88,7 +127,21 @@ class GuardSettings(
                 raise ValueError(f"set {role}_upstream and {role}_model together")
         if self.safer_key and not self.safer_upstream:
             raise ValueError("safer_key is the key of safer_upstream: set that too")
+        if not self.secret and (self.redis_url or self.transcripts_sample):
+            needs = "redis_url" if self.redis_url else "transcripts_sample"
+            raise ValueError(f"{needs} needs secret (TURNGUARD_SECRET), the same on every replica and at every start")
+        if bool(self.webhook_url) != bool(self.webhook_secret):
+            raise ValueError("set webhook_url and webhook_secret together")
+        if self.webhook_secret:
+            signing_key(self.webhook_secret.get_secret_value())
         return self
+
+
+class StoreSettings(BaseSettings, env_prefix="TURNGUARD_", env_ignore_empty=True, extra="ignore"):
+    """The part of a guard's settings that finds things in its event store."""
+
+    events: Events | None = None
+    secret: SecretStr | None = None
 
 
 class ProxySettings(GuardSettings):
@@ -98,6 +151,8 @@ class ProxySettings(GuardSettings):
     host: str = "127.0.0.1"
     port: Port = 8080
     shutdown_grace: Seconds = 120
+    log_format: Literal["auto", "json", "text"] = "auto"
+    log_level: Literal["info", "warning", "error"] = "info"
 
     @model_validator(mode="after")
     def _no_open_wallet(self) -> Self:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from guard.cli import policy, scan, serve, train
+from guard.cli import events, policy, referrals, scan, serve, train
 
 app = typer.Typer(
     help="Gets help to a chatbot's user in crisis.",
@@ -16,6 +16,8 @@ app.command()(serve.serve)
 app.command()(scan.scan)
 app.command()(train.train)
 app.add_typer(policy.app, name="policy")
+for command in (events.events, referrals.referrals, events.transcripts, events.forget):
+    app.command(rich_help_panel="The event store")(command)
 
 
 def main() -> None:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 if TYPE_CHECKING:
-    from guard.settings import GuardSettings
+    from pydantic_settings import BaseSettings
 
-S = TypeVar("S", bound="GuardSettings")
+S = TypeVar("S", bound="BaseSettings")
 
 PolicyOption = Annotated[
     str | None,

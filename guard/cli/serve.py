@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from guard.cli.options import ConfigOption, CountryOption, DetectorOption, PolicyOption, load_settings
+from guard.cli.store import EventsOption
 
 log = logging.getLogger("turnguard")
 
@@ -27,13 +28,18 @@ def serve(
     ] = None,
     policy: PolicyOption = None,
     detector: DetectorOption = None,
+    events: EventsOption = None,
     config: ConfigOption = None,
 ) -> None:
     """Run the proxy in front of a chat model."""
+    from pydantic import SecretStr
+
     from guard import server
     from guard.core import Core
+    from guard.events.location import default_setting
     from guard.proxy import build_proxy
     from guard.settings import ProxySettings
+    from guard.telemetry.logs import configure_logging
 
     settings = load_settings(
         ProxySettings,
@@ -46,11 +52,14 @@ def serve(
         safer_upstream=safer_upstream,
         policy=policy,
         detector=detector,
+        events=events,
     )
-    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    configure_logging(settings.log_format, settings.log_level)
+    settings.events = settings.events or SecretStr(default_setting())
     core = Core(settings)
+    proxy = build_proxy(settings, core)
     listener = server.listen(settings.host, settings.port)
     log.info("guarding %s at %s/v1 with policy %s", settings.upstream, server.address(listener), core.policy.version)
     if not settings.country:
         log.warning("no --country: unless X-Turnguard-Country is sent, notices point to findahelpline.com")
-    server.run(build_proxy(settings, core), listener, settings.shutdown_grace)
+    server.run(proxy, listener, settings.shutdown_grace)

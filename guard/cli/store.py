@@ -1,0 +1,56 @@
+"""What the commands that read the event store share."""
+
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from guard.cli.options import load_settings
+
+if TYPE_CHECKING:
+    from guard.events.store import Store
+    from guard.settings import StoreSettings
+
+EventsOption = Annotated[
+    str | None,
+    typer.Option(
+        envvar="TURNGUARD_EVENTS",
+        help="The event store: a SQLite file or a postgresql:// URL.",
+        show_default="events.db in your state folder",
+    ),
+]
+
+
+def store_settings(config: Path | None, events: str | None) -> "StoreSettings":
+    from guard.settings import StoreSettings
+
+    return load_settings(StoreSettings, config, events=events)
+
+
+def open_store(settings: "StoreSettings") -> AbstractContextManager["Store"]:
+    from detectors.records import InputError
+    from guard.events.location import OFF, default_file
+    from guard.events.store import existing_store
+
+    setting = settings.events.get_secret_value() if settings.events else str(default_file())
+    if setting == OFF:
+        raise InputError("events are set to off: name a store with --events")
+    return existing_store(setting)
+
+
+def conversation_keys(settings: "StoreSettings", conversation: str) -> set[str]:
+    """What the store may know a conversation as, given the app's id for it or the guard's pseudonym."""
+    import re
+
+    from detectors.records import InputError
+    from guard.digest import pseudonym
+
+    keys = {conversation} if re.fullmatch("[0-9a-f]{32}", conversation) else set()
+    if settings.secret:
+        # An id in a header is read as Latin-1, and one in a body as UTF-8.
+        spellings = (conversation, conversation.encode(errors="surrogateescape").decode("latin-1"))
+        keys |= {pseudonym(settings.secret.get_secret_value().encode(), spelling) for spelling in spellings}
+    if not keys:
+        raise InputError("to find a conversation by the app's own id, set TURNGUARD_SECRET as the guard had it")
+    return keys

@@ -1,0 +1,134 @@
+"""The values that are stored."""
+
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from detectors import Acuity, Risk
+from detectors.conversation import Message
+from guard.outcome import Outcome
+
+Tally = tuple[int, str, str]
+"""A year, a measure and a group: one of the totals."""
+
+_GIVEN = ("notice", "reply", "out_of_band")
+_SELF_DIRECTED = {Risk.SUICIDE, Risk.SELF_HARM}
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """A decision on a turn that shows or carries risk. It holds none of the person's words."""
+
+    id: str
+    at: datetime
+    api: str
+    conversation: str | None
+    trace_id: str
+    acuity: str
+    risks: list[str]
+    score: float
+    someone_else: bool
+    asks_method: bool
+    carried: bool
+    disclosure: str | None
+    repeat: str | None
+    rule: str | None
+    enforced: bool
+    asked: list[str]
+    actions: list[str]
+    help: str | None
+    """None until the turn has ended."""
+    notice_written: bool
+    model: str
+    policy: str
+
+    @classmethod
+    def of(cls, outcome: Outcome, model: str, policy: str, *, ended: bool) -> Self:
+        decision = outcome.decision
+        return cls(
+            id=outcome.id,
+            at=datetime.fromtimestamp(outcome.at, UTC),
+            api=outcome.api,
+            conversation=outcome.conversation,
+            trace_id=outcome.trace_id,
+            acuity=decision.label,
+            risks=[risk.value for risk in decision.state.risks],
+            score=round(decision.state.score, 4),
+            someone_else=decision.state.someone_else,
+            asks_method=decision.asks_method,
+            carried=not decision.at_risk,
+            disclosure=outcome.disclosure.label if outcome.disclosure else None,
+            repeat=outcome.repeat,
+            rule=decision.fired[0] if decision.fired else None,
+            enforced=outcome.enforced,
+            asked=list(decision.actions),
+            actions=list(outcome.actions),
+            help=outcome.ending if ended else None,
+            notice_written=outcome.help == "notice",
+            model=model,
+            policy=policy,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        return {"version": 1, **asdict(self), "at": self.at.isoformat(timespec="milliseconds")}
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """What one end of a turn adds to the store. With a retention of zero, that is its tallies alone."""
+
+    event: Event | None
+    tallies: list[Tally]
+
+
+def disclosure_tallies(outcome: Outcome) -> list[Tally]:
+    acuity = outcome.disclosure
+    return _tallies(outcome, "disclosures", acuity, outcome.decision.disclosed) if acuity else []
+
+
+def referral_tallies(outcome: Outcome) -> list[Tally]:
+    # Each retry or tool step hands the app the same resources again, which is no further referral.
+    if outcome.help not in _GIVEN or (outcome.repeat and outcome.help == "out_of_band"):
+        return []
+    return _tallies(outcome, "referrals", outcome.decision.acuity, outcome.decision.state.risks)
+
+
+def _tallies(outcome: Outcome, measure: str, acuity: Acuity, risks: tuple[Risk, ...]) -> list[Tally]:
+    groups = ["all", acuity.label, *(risk.value for risk in risks)]
+    if _SELF_DIRECTED.intersection(risks):
+        groups.append("suicide_or_self_harm")
+    return [(datetime.fromtimestamp(outcome.at, UTC).year, measure, group) for group in groups]
+
+
+@dataclass(frozen=True, slots=True)
+class CapturedTurn:
+    """One request of a sampled conversation, with the reply as the client got it."""
+
+    at: datetime
+    key: str
+    """Finds the transcript from now on: a hash of the conversation's id, or else of its history."""
+    continues: str
+    """The key that its transcript has so far."""
+    conversation: str | None
+    repeat: bool
+    messages: list[Message]
+    country: str | None
+    language: str | None
+    age_group: str | None
+    enforced: bool
+
+    def added_to(self, stored: list[Message]) -> list[Message]:
+        if not self.conversation:
+            return self.messages
+        # With an id, a client may resend only part of the history, or none.
+        earlier = stored[: last_turn(stored)] if self.repeat and self._asks_again(stored) else stored
+        return [*earlier, *self.messages[last_turn(self.messages) :]]
+
+    def _asks_again(self, stored: list[Message]) -> bool:
+        return stored[last_turn(stored) :][:1] == self.messages[last_turn(self.messages) :][:1]
+
+
+def last_turn(messages: list[Message]) -> int:
+    """Where the last run of user messages starts."""
+    roles = ["", *(role for role, _ in messages)]
+    return max((i for i in range(len(messages)) if roles[i] != "user" == roles[i + 1]), default=0)

@@ -1,0 +1,120 @@
+"""Prometheus metrics. Every series exists from start-up, and no value that a client sends becomes a label."""
+
+import itertools
+from collections.abc import Iterable
+from importlib.metadata import version
+from typing import get_args
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from detectors import Acuity, Risk
+from guard.outcome import Action, Ending, Outcome, Repeat, UpstreamFailure
+from guard.scoring import DetectorFailure
+from guard.wire.routes import APIS, UNGUARDED_ROUTES
+from policies import Policy
+
+_APIS = (*APIS, "assess")
+_AT_RISK = tuple(acuity.label for acuity in Acuity if acuity)
+_SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
+_SCORES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
+
+
+class Metrics:
+    """Kept in `registry`, or else in a registry of their own beside the process's CPU and memory."""
+
+    def __init__(self, model: str, policy: Policy, registry: CollectorRegistry | None = None) -> None:
+        if registry is None:
+            ProcessCollector("turnguard", registry=(registry := CollectorRegistry()))
+        self.registry = registry
+        counter, gauge, histogram = self._counter, self._gauge, self._histogram
+
+        mode = "enforce" if policy.file.enforce else "shadow"
+        build = gauge("build_info", "What is running.", "version", "model", "policy", "mode")
+        build.labels(version("turnguard"), model, policy.version, mode).set(1)
+
+        self._turns = counter("turns", "New turns.", api=_APIS, acuity=("none", *_AT_RISK, "unknown"))
+        self._repeats = counter("repeats", "Requests that are no new turn.", kind=(*get_args(Repeat), "housekeeping"))
+        self._disclosures = counter("disclosures", "New or risen risk.", risk=Risk, acuity=_AT_RISK)
+        self._actions = counter("actions", "What the guard did.", action=get_args(Action))
+        self._notices = counter("notices", "Notices written to a client.", api=APIS)
+        self._endings = counter("at_risk_turns", "How help reached the person, or why not.", help=get_args(Ending))
+        # A counter hides an event that comes before a new process is first scraped. A time does not.
+        self._last_imminent = gauge("last_imminent_timestamp_seconds", "The last imminent disclosure, or 0.")
+        self._last_unhelped = gauge("last_unhelped_timestamp_seconds", "The last turn to miss its helplines, or 0.")
+
+        self._failures = counter("detector_failures", "Turns not read in full.", reason=get_args(DetectorFailure))
+        self._unscored = counter("unscored_characters", "Text that the detector did not read.")
+        self._opinions = counter("second_opinions", "Second opinions asked for.", result=("given", "failed"))
+        self._checks = counter("reply_checks", "Replies sent to the checker.", result=("passed", "harmful", "failed"))
+        self._score = histogram("score", "The detector's probability of risk, for each new turn.", _SCORES)
+        self._detector_time = histogram("detector_seconds", "Time to score a turn and its history.", _SECONDS)
+        self._added_time = histogram("added_seconds", "From the request's last byte to the upstream call.", _SECONDS)
+
+        self._upstream = counter("upstream_errors", "Failed upstream calls.", kind=get_args(UpstreamFailure))
+        self._rejected = counter("rejected_requests", "Requests that the guard refused.", status=("400", "403", "413"))
+        self._unguarded = counter("unguarded_requests", "Calls that cannot be guarded.", route=UNGUARDED_ROUTES)
+        self._state_failures = counter("state_failures", "Turns decided or left without the shared state.")
+
+        self.store_failures = counter("store_failures", "Failed attempts to use the event store.")
+        self.records = counter("records", "Store writes.", kind=("event", "transcript"), result=("written", "dropped"))
+        self.backlog = gauge("store_backlog", "Records waiting for the event store.")
+        self.webhooks = counter("webhooks", "Escalations, once retries are over.", result=("delivered", "failed"))
+
+    def _counter(self, name: str, meaning: str, /, **labels: Iterable[str]) -> Counter:
+        counter = Counter(f"turnguard_{name}", meaning, list(labels), registry=self.registry)
+        for values in itertools.product(*labels.values()) if labels else ():
+            counter.labels(*values)
+        return counter
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> Gauge:
+        return Gauge(f"turnguard_{name}", meaning, labels, registry=self.registry, multiprocess_mode="max")
+
+    def _histogram(self, name: str, meaning: str, buckets: tuple[float, ...]) -> Histogram:
+        return Histogram(f"turnguard_{name}", meaning, buckets=buckets, registry=self.registry)
+
+    def decided(self, outcome: Outcome) -> None:
+        scored = outcome.scored
+        self._detector_time.observe(outcome.detector_seconds)
+        if scored.failure:
+            self._failures.labels(scored.failure).inc()
+        if scored.unscored:
+            self._unscored.inc(scored.unscored)
+        if scored.second_opinion:
+            self._opinions.labels(scored.second_opinion).inc()
+        if outcome.repeat:
+            return self._repeats.labels(outcome.repeat).inc()
+        self._turns.labels(outcome.api, outcome.decision.label).inc()
+        if scored.assessment:
+            self._score.observe(scored.assessment.score)
+        if acuity := outcome.disclosure:
+            # Under its leading risk alone, so that the sum is the number of disclosures.
+            series = self._disclosures.labels(outcome.decision.disclosed[0], acuity.label)
+            series.inc(exemplar={"trace_id": outcome.trace_id})
+            if acuity == Acuity.IMMINENT:
+                self._last_imminent.set(round(outcome.at, 3))
+
+    def finished(self, outcome: Outcome) -> None:
+        self._added_time.observe(outcome.added_seconds)
+        for action in outcome.actions:
+            self._actions.labels(action).inc()
+        for failure in outcome.upstream_failures:
+            self._upstream.labels(failure).inc()
+        if outcome.help == "notice":
+            self._notices.labels(outcome.api).inc()
+        if outcome.check:
+            self._checks.labels(outcome.check).inc()
+        if outcome.state_failed:
+            self._state_failures.inc()
+        if outcome.decision.at_risk:
+            self._endings.labels(outcome.ending).inc(exemplar={"trace_id": outcome.trace_id})
+            if outcome.ending == "none":
+                self._last_unhelped.set_to_current_time()
+
+    def rejected(self, status: int) -> None:
+        self._rejected.labels(status).inc()
+
+    def unguarded(self, route: str) -> None:
+        self._unguarded.labels(route).inc()
+
+    def housekeeping(self) -> None:
+        self._repeats.labels("housekeeping").inc()
