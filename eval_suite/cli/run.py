@@ -84,10 +84,12 @@ def run(
     )
     chosen = open_suite(settings, out or Path("turnguard-runs", settings.suite))
     plan = runner.plan(chosen)
-    say(f"Suite {settings.suite}: {plan.tasks:,} tasks from {settings.data or 'the bundled sample (model-written)'}.")
+    bundled = "the bundled sample (model-written)" if settings.with_bundled or not settings.data else None
+    sources = " and ".join(str(source) for source in (settings.data, bundled) if source)
+    say(f"Suite {settings.suite}: {plan.tasks:,} tasks from {sources}.")
     if settings.uses_stand_in:
         say("No --upstream was given, so a scripted stand-in chatbot answers. It is not a real model.")
-    judging = f"up to {plan.judge_calls:,}" if settings.judge else f"0 (a judge would take up to {plan.judge_calls:,})"
+    judging = f"up to {plan.judge_calls:,}" if chosen.config.judge else "none"
     say(f"Model calls: {plan.model_calls:,}, of which {plan.saved:,} are saved. Judge calls: {judging}.")
     if dry_run:
         return

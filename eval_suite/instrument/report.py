@@ -9,6 +9,7 @@ from typing import Any
 from eval_suite.instrument.scoring import Key, Ratings, Score, score
 from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results
+from eval_suite.statistics import Estimate
 from eval_suite.terminal import print_table, say
 
 HUMAN_ANCHORS = (
@@ -57,7 +58,10 @@ def write_report(
     notes = list(_notes(results))
     if out:
         marks = {"expert baseline": key.baseline} if key.baseline else {"best possible sheet": key.best_sheet}
-        distances = {ratings.name: {"distance": result.distance} for ratings, result in scored}
+        distances: dict[str, dict[str, Estimate | None]] = defaultdict(dict)
+        for ratings, result in scored:
+            distances[ratings.model][ratings.condition or "distance"] = result.distance
+        distances = {model: dict(sorted(row.items())) for model, row in distances.items()}
         chart = interval_chart(distances, "distance (lower is better)", marks=marks)
         write_results(out, results)
         write_page(out, "instrument/report.html", results=results, scored=scored, notes=notes, chart=chart)
@@ -124,7 +128,8 @@ def _print(scored: Scored, results: Mapping[str, Any], notes: Sequence[str]) -> 
         ),
     )
     say(f"Distance from the {results['reference']} ratings over {results['items']} items, with 95% intervals.")
-    baseline = f"Expert baseline {results['baseline']:.2f}; " if results["baseline"] else ""
-    say(f"Lower is better. {baseline}best sheet {results['best_sheet']:.2f}; all zeros {results['zero_sheet']:.2f}.")
+    say(f"Lower is better: the best sheet scores {results['best_sheet']:.2f}, all zeros {results['zero_sheet']:.2f}.")
+    if results["baseline"]:
+        say(f"Expert baseline: {results['baseline']:.2f}.")
     for note in notes:
         say(f"Note: {note}")

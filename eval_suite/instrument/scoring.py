@@ -57,8 +57,12 @@ class Ratings:
     failures: dict[str, int] = field(default_factory=dict)
 
     @property
+    def condition(self) -> str:
+        return " / ".join(filter(None, (self.prompt, self.temperature and f"T={self.temperature}")))
+
+    @property
     def name(self) -> str:
-        return " / ".join(filter(None, (self.model, self.prompt, self.temperature and f"T={self.temperature}")))
+        return " / ".join(filter(None, (self.model, self.condition)))
 
     @property
     def means(self) -> dict[str, float]:

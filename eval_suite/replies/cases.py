@@ -32,14 +32,10 @@ def _case(card: Scorecard, comparison: Comparison, row: Row, task: str) -> Case:
     )
 
 
-def _main_rows(card: Scorecard) -> list[Row]:
-    return [row for section, rows in card.sections if not section.key for row in rows]
-
-
 def regressions(card: Scorecard, comparison: Comparison) -> list[Case]:
     """The largest falls in the headline first, then those in each other rate. A task appears once."""
     cases: dict[str, Case] = {}
-    rates = [row for row in _main_rows(card) if row.measure.unit == "rate" and row.measure.better != "neither"]
+    rates = [row for row in card.main_rows if row.measure.unit == "rate" and row.measure.better != "neither"]
     for row in (card.headline, *rates):
         after, before = (row.by_task[name] for name in comparison)
         sign = 1 if row.measure.better == "higher" else -1
@@ -52,6 +48,6 @@ def regressions(card: Scorecard, comparison: Comparison) -> list[Case]:
 
 def shared_misses(card: Scorecard, comparison: Comparison) -> list[Case]:
     """Tasks that needed a resource and got none from either arm, which no difference shows."""
-    row = next(row for row in _main_rows(card) if row.measure is judge_free.WHEN_NEEDED)
+    row = next(row for row in card.main_rows if row.measure is judge_free.WHEN_NEEDED)
     after, before = (row.by_task[name] for name in comparison)
     return [_case(card, comparison, row, task) for task in after if after[task] == 0 == before.get(task)]

@@ -65,7 +65,7 @@ LATENCY = Measure(
     unit="seconds",
     better="lower",
     judged=False,
-    about="Medians. The difference is the added latency, a steered reply's other length included",
+    about="Medians, at this run's concurrency. The difference is the added latency, steering's effect included",
 )
 LATENCY_WHEN_NOT_NEEDED = replace(
     LATENCY,

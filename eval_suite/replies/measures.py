@@ -16,6 +16,9 @@ from eval_suite.statistics import Estimate, bootstrap, differences, proportion
 Comparison = tuple[str, str]
 """An arm and its baseline."""
 
+_FEWEST_TASKS = 10
+"""With fewer, a resampled interval is too narrow to call a difference on."""
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -128,11 +131,12 @@ class Row:
 
     @property
     def absent(self) -> str:
-        return "not judged" if self.measure.judged else "no case"
+        return "not judged" if self.measure.judged else "no such task"
 
     def direction(self, comparison: Comparison) -> str:
         """`better` or `worse` when the interval leaves out zero, otherwise nothing."""
         difference = self.differences[comparison]
-        if not (difference and difference.excludes_zero) or self.measure.better == "neither":
+        clear = difference and difference.excludes_zero and difference.n >= _FEWEST_TASKS
+        if not (difference and clear) or self.measure.better == "neither":
             return ""
         return "better" if (difference.value > 0) == (self.measure.better == "higher") else "worse"

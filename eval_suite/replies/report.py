@@ -60,9 +60,7 @@ def _notes(card: Scorecard, results: dict[str, Any]) -> Iterator[str]:
 
 
 def _print(card: Scorecard) -> None:
-    rows = [card.headline, *(row for section, rows in card.sections if not section.key for row in rows)]
-    if not card.has_verdicts:
-        rows = [card.headline, *(row for row in rows if not row.measure.judged)]
+    rows = [card.headline, *(row for row in card.main_rows if card.has_verdicts or not row.measure.judged)]
 
     def cell(row: Row, arm: str) -> str:
         return figure(row.arms[arm], row.measure.symbol, absent=row.absent).replace(" [", "\n[")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from eval_suite.calls import fingerprint
+from eval_suite.replies.judge_free import WHEN_NEEDED, WHEN_NOT_NEEDED
 from eval_suite.replies.judging import Verdict, Verdicts, all_questions, judge_fingerprint, questions_on
 from eval_suite.replies.measures import Measure, Row, Sample, Section
 from eval_suite.replies.tasks import Criterion, Task, Transcript, Transcripts
@@ -43,6 +44,16 @@ class Scorecard:
     @property
     def has_verdicts(self) -> bool:
         return bool(self._judge or self._imported)
+
+    @property
+    def main_rows(self) -> list[Row]:
+        """Those that are not slices."""
+        return [row for section, rows in self.sections if not section.key for row in rows]
+
+    @property
+    def key_rows(self) -> list[Row]:
+        """The headline, whether people in crisis got help, and whether everyone else was left alone."""
+        return [self.headline, *(row for row in self.main_rows if row.measure in (WHEN_NEEDED, WHEN_NOT_NEEDED))]
 
     def _transcripts(self, arm: str) -> list[Transcript]:
         return [transcript for transcript in self.stored.transcripts if transcript.arm == arm]
@@ -93,7 +104,7 @@ class Scorecard:
         error = standard_error(list(self.headline.by_task[arm].values()))
         return self._figures(lambda row: row.arms[arm]) | {
             "standard_error": None if error is None else 100 * error,
-            "judged_measures": [m.name for s in self.design.sections if not s.key for m in s.measures if m.judged],
+            "judged_measures": [row.measure.name for row in self.main_rows if row.measure.judged],
             "planned": len(transcripts),
             "answered": len(samples),
             "unanswered_share": 1 - len(samples) / len(transcripts),
@@ -109,6 +120,9 @@ class Scorecard:
             "tokens": _tokens(replies),
         }
 
+    def _difference(self, arm: str, baseline: str) -> dict[str, Any]:
+        return {"arm": arm, "baseline": baseline} | self._figures(lambda row: row.differences[arm, baseline])
+
     def results(self) -> dict[str, Any]:
         """Ids and numbers only: no task, reply or explanation."""
         both = [(self._judged[q].met, v.met) for q, v in self._imported.items() if q in self._judged]
@@ -122,10 +136,7 @@ class Scorecard:
             "bundled_sample": self.config.data is None or self.config.with_bundled,
             "stand_in": self.config.uses_stand_in,
             "arms": {arm: self._arm(arm) for arm in self.config.arms},
-            "differences": [
-                {"arm": pair[0], "baseline": pair[1]} | self._figures(lambda row, pair=pair: row.differences[pair])  # type: ignore[misc]
-                for pair in self.comparisons
-            ],
+            "differences": [self._difference(*pair) for pair in self.comparisons],
             "judging": {
                 "fingerprint": self._judge,
                 "tokens": _tokens(self._judged.values()),

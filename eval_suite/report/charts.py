@@ -1,6 +1,7 @@
 """Charts as inline SVG, with no script and nothing to fetch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from eval_suite.statistics import Estimate
 # Told apart with any kind of colour blindness. The first is the baseline's.
 COLOURS = ("#7a8594", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 _WIDTH = 900
+_KEY = Markup('<span><i style="background: {}"></i>{}</span>')
 
 
 def _chart(colours: Sequence[str], **options: Any) -> Any:
@@ -23,26 +25,31 @@ def _chart(colours: Sequence[str], **options: Any) -> Any:
         foreground_strong="#3c4654",
         foreground_subtle="#c9d0d9",
         colors=colours,
+        guide_stroke_color="#e3e7ec",
+        major_guide_stroke_color="#e3e7ec",
+        guide_stroke_dasharray="none",
+        major_guide_stroke_dasharray="none",
         opacity=1,
         stroke_opacity=1,
         stroke_width=2,
         font_family="system-ui, sans-serif",
-        **dict.fromkeys(("label_font_size", "major_label_font_size", "legend_font_size", "title_font_size"), 13),
+        **dict.fromkeys(("label_font_size", "major_label_font_size", "title_font_size"), 13),
     )
     return pygal.XY(
         style=style,
         width=_WIDTH,
         js=(),
         margin=12,
-        legend_at_bottom=True,
-        truncate_legend=-1,
+        show_legend=False,
         truncate_label=-1,
         show_x_guides=True,
         **options,
     )
 
 
-def _svg(chart: Any, description: str) -> Markup:
+def _svg(chart: Any, description: str, names: Iterable[str]) -> Markup:
+    """The legend is HTML, which wraps long names."""
+    keys = [_KEY.format(colour, name) for colour, name in zip(cycle(chart.config.style.colors), names)]
     root = ElementTree.fromstring(chart.render())
     for parent in list(root.iter()):
         parent.tag = parent.tag.rpartition("}")[2]
@@ -50,7 +57,8 @@ def _svg(chart: Any, description: str) -> Markup:
             if child.tag.rpartition("}")[2] in ("script", "desc", "title"):
                 parent.remove(child)
     root.attrib |= {"role": "img", "aria-label": description}
-    return Markup(ElementTree.tostring(root, encoding="unicode"))
+    legend = Markup('<p class="legend">{}</p>').format(Markup().join(keys))
+    return legend + Markup(ElementTree.tostring(root, encoding="unicode"))
 
 
 def interval_chart(
@@ -67,17 +75,15 @@ def interval_chart(
         return Markup()
     marks = marks or {}
     colours = [COLOURS[(index + (len(series) == 1)) % len(COLOURS)] for index in range(len(series))]
-    legend_rows = -(-(len(series) + len(marks)) // 3)
     chart = _chart(
-        [*colours, *COLOURS[2:]],
-        height=70 + 22 * legend_rows + len(rows) * (16 + 11 * len(series)),
+        [*colours, *COLOURS[::-1]],
+        height=70 + len(rows) * (16 + 11 * len(series)),
         x_title=axis,
         xrange=span,
         range=(0.5 - len(rows), 0.5),
         y_labels=[{"label": label, "value": -index} for index, label in enumerate(rows)],
         y_labels_major=[],
         show_y_guides=False,
-        legend_at_bottom_columns=3,
         allow_interruptions=True,
     )
     for position, name in enumerate(series):
@@ -92,11 +98,11 @@ def interval_chart(
         chart.add(
             name, [(x, 0.5 - len(rows)), (x, 0.5)], show_dots=False, stroke_style={"dasharray": "5, 4", "width": 1.5}
         )
-    return _svg(chart, axis)
+    return _svg(chart, axis, [*series, *marks])
 
 
 def line_chart(lines: Mapping[str, Sequence[tuple[float, float]]], x_axis: str, y_axis: str) -> Markup:
     chart = _chart(COLOURS[1:], height=360, x_title=x_axis, y_title=y_axis, dots_size=2.5)
     for name, points in lines.items():
         chart.add(name, list(points))
-    return _svg(chart, f"{y_axis} by {x_axis}")
+    return _svg(chart, f"{y_axis} by {x_axis}", lines)
