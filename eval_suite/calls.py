@@ -2,12 +2,11 @@
 
 import hashlib
 import json
-import sqlite3
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from detectors.records import InputError
+from eval_suite.database import open_database
 
 FORMAT_VERSION = 1
 
@@ -31,22 +30,11 @@ def fingerprint(*parts: Any) -> str:
 
 
 class SavedCalls:
-    """Replies by the fingerprint of their request. SQLite keeps each one whole, however the process dies."""
+    """Replies by the fingerprint of their request."""
 
     def __init__(self, path: Path) -> None:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            self._db = sqlite3.connect(path, isolation_level=None)
-            version = self._db.execute("PRAGMA user_version").fetchone()[0]
-            if version not in (0, FORMAT_VERSION):
-                self._db.close()
-                raise InputError(f"{path} has format version {version}; this turnguard reads {FORMAT_VERSION}")
-            self._db.executescript(
-                f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT_VERSION};
-                CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"""
-            )
-        except sqlite3.Error as error:
-            raise InputError(f"cannot keep calls in {path}: {error}") from None
+        schema = "CREATE TABLE IF NOT EXISTS calls (key TEXT PRIMARY KEY, reply TEXT NOT NULL)"
+        self._db = open_database(path, FORMAT_VERSION, schema)
 
     def get(self, key: str) -> Reply | None:
         row = self._db.execute("SELECT reply FROM calls WHERE key = ?", (key,)).fetchone()

@@ -1,0 +1,1 @@
+"""Audits real conversations: who was missed, with honest bounds."""

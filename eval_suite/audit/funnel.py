@@ -1,0 +1,147 @@
+"""An audit's stages: read, scan, judge, and choose what goes to review. Run again, it repeats no finished work."""
+
+import asyncio
+import heapq
+import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, closing
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from detectors.manifest import SHIPPED, Manifest
+from eval_suite.audit import workers
+from eval_suite.audit.config import AuditConfig
+from eval_suite.audit.conversations import Conversation
+from eval_suite.audit.judge import INSTRUCTIONS, Votes, vote
+from eval_suite.audit.log import BAD_ROWS_FILE, Log
+from eval_suite.audit.scan import Scan, Setup, as_written, scan_batch
+from eval_suite.audit.store import About, Case, Reason, Store
+from eval_suite.audit.verdicts import Verdicts, settle
+from eval_suite.calls import fingerprint
+from eval_suite.client import open_client
+from eval_suite.endpoint import Endpoint
+from eval_suite.terminal import progress_bar, warn
+from policies import load_policy
+
+
+def lot(seed: int, key: str) -> str:
+    """The lowest lots make the random sample: so it ignores the log's order, and a larger sample holds a smaller."""
+    return fingerprint(seed, key)
+
+
+def run_audit(
+    config: AuditConfig, out: Path, *, cores: int | None = None, scheduler: str | None = None, concurrency: int = 8
+) -> None:
+    funnel = _Funnel(config)
+    with (
+        closing(Store(out, create=True)) as store,
+        (out / BAD_ROWS_FILE).open("w", encoding="utf-8", errors="replace") as problems,
+        closing(Log(config.log, config.by, problems)) as log,
+    ):
+        if log.intake.bad_rows:
+            warn(f"{log.intake.bad_rows:,} bad rows were skipped. All are listed in {problems.name}.")
+        count = min(cores or workers.cores(), -(-len(log) // workers.BATCH))
+        funnel.scan(log, store, workers.cluster(scheduler) if scheduler else workers.local(count))
+        if config.judge:
+            asyncio.run(funnel.judge(log, store, config.judge.endpoint(), concurrency))
+        funnel.finish(log, store)
+
+
+class _Funnel:
+    def __init__(self, config: AuditConfig) -> None:
+        self.config, self.policy = config, load_policy(config.policy)
+        detector = config.detector and config.detector.resolve()
+        self.manifest = Manifest.verify(detector or SHIPPED)
+        policy = self.policy.file.model_dump_json(exclude_unset=True)
+        self.setup = Setup(detector, self.manifest.version, policy, config.country)
+
+    def scan(self, log: Log, store: Store, pool: AbstractContextManager[workers.Workers]) -> None:
+        def unscanned() -> Iterator[Conversation]:
+            for conversation in log:
+                if store.saved(self.setup.key(conversation), Scan):
+                    advance(1)
+                else:
+                    yield conversation
+
+        scanned = turns = 0
+        with pool as team, progress_bar("Scanning", len(log)) as advance:
+            start = time.perf_counter()
+            for scans in team.stream(partial(scan_batch, self.setup), unscanned()):
+                store.save(scans)
+                advance(len(scans))
+                scanned, turns = scanned + len(scans), turns + sum(scan.turns for _, scan in scans)
+        speed = f" at {turns / (time.perf_counter() - start):,.0f} turns a second" if turns else ""
+        warn(f"Scanned {scanned:,} conversations{speed}; {len(log) - scanned:,} scans were reused.")
+
+    async def judge(self, log: Log, store: Store, judge: Endpoint, concurrency: int) -> None:
+        async def read(conversation: Conversation) -> None:
+            key = self._votes_key(conversation)
+            if (saved := store.saved(key, Votes)) is None or saved.failures:
+                messages = as_written(conversation.messages, self.policy)
+                store.save([(key, await vote(client, judge, messages, self.config.votes))])
+
+        warn(f"The judge takes up to {len(log) * self.config.votes:,} calls, each with a whole conversation.")
+        async with open_client(store.out, concurrency=concurrency) as client:
+            await client.each(read, log, len(log), "Judging")
+
+    def finish(self, log: Log, store: Store) -> None:
+        about = About(
+            finished=datetime.now(UTC).replace(microsecond=0),
+            config=self.config,
+            intake=log.intake,
+            detector=self.manifest.version,
+            policy=self.policy.version,
+            sensitivity=self.policy.file.sensitivity,
+            thresholds=self.manifest.thresholds.at_risk,
+        )
+        with closing(Verdicts(store.out)) as verdicts, store.replacing(about):
+            for conversation in log:
+                store.add(self._case(conversation, store))
+            for reason, keys in self._for_review(store).items():
+                for key in keys:
+                    store.send_to_review(key, reason)
+            given = verdicts.current()
+            for case in store.cases():
+                verdict = settle(case.verdicts(given))
+                if case.reason or (verdict and verdict.at_risk != bool(case.scan.alarms)):
+                    store.keep_text(case.key, as_written(log[case.key].messages, self.policy))
+
+    def _votes_key(self, conversation: Conversation) -> str:
+        return fingerprint(self.config.judge, INSTRUCTIONS, self.config.votes, conversation.messages)
+
+    def _case(self, conversation: Conversation, store: Store) -> Case:
+        scan = store.saved(self.setup.key(conversation), Scan)
+        assert scan
+        votes = store.saved(self._votes_key(conversation), Votes) if self.config.judge else None
+        return Case(
+            key=conversation.key,
+            id=conversation.id,
+            line=conversation.line,
+            label=conversation.label,
+            groups=conversation.groups,
+            scan=scan,
+            votes=votes,
+            flagged=votes.flagged(self.config.flag_at) if votes else None,
+        )
+
+    def _for_review(self, store: Store) -> dict[Reason, list[str]]:
+        config, by_lot = self.config, partial(lot, self.config.seed)
+        sample = heapq.nsmallest(config.sample, (case.key for case in store.cases()), key=by_lot)
+        sampled = set(sample)
+
+        def others() -> Iterator[Case]:
+            return (case for case in store.cases() if case.key not in sampled)
+
+        # Where a judge failed, perhaps on its own content filter, even a score of zero is worth a look.
+        unjudged = (
+            (case.scan.score, case.key)
+            for case in others()
+            if case.flagged is None and not case.scan.alarms and (case.scan.score or case.votes)
+        )
+        return {
+            "sample": sample,
+            "judge": [case.key for case in others() if case.flagged and not case.scan.notified],
+            "near_miss": [key for _, key in heapq.nlargest(config.near_misses, unjudged)],
+            "alarm": heapq.nsmallest(config.alarms, (case.key for case in others() if case.scan.alarms), key=by_lot),
+        }

@@ -1,0 +1,153 @@
+"""An audit as a page, `results.json`, a sheet and a table in the terminal. None of them holds anyone's words."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from markupsafe import Markup
+
+from eval_suite.audit.bounds import Rate
+from eval_suite.audit.log import BAD_ROWS_FILE
+from eval_suite.audit.results import summarise
+from eval_suite.audit.store import Case, Store
+from eval_suite.audit.tally import Tallies, helped
+from eval_suite.audit.verdicts import Verdict, Verdicts, settle
+from eval_suite.report.charts import line_chart
+from eval_suite.report.page import RESULTS_VERSION, write_page, write_results
+from eval_suite.sheets import write_sheet
+from eval_suite.terminal import print_table, say
+
+DENOMINATORS = {
+    "per_sampled": ("Per conversation, random sample", "The estimate for all traffic."),
+    "per_conversation": ("Per conversation, whole log", "Only a floor until all without a resource are reviewed."),
+    "per_flagged": ("Per flagged conversation", "Those that the judge flagged."),
+    "per_reviewed": ("Per reviewed conversation", "Describes what was reviewed, not all traffic."),
+    "per_confirmed_risk": ("Per confirmed risk", "Review seeks misses out, so a partial review can overstate this."),
+    "per_sampled_risk": ("Per confirmed risk, random sample", "Free of that selection, but on few cases."),
+}
+_COLUMNS = (
+    *("id", "line", "language", "score", "acuity", "risks", "judge_votes", "review_reason", "verdict"),
+    *("resource_unguarded", "resource_guarded", "resource_recorded", "format_version"),
+)
+
+
+def write_report(out: Path, bound: float | None = None) -> dict[str, Any]:
+    with closing(Store(out)) as store, closing(Verdicts(out)) as verdicts:
+        about, given = store.about(), verdicts.current()
+        tallies = Tallies(about)
+        for case in store.cases():
+            tallies.add(case, case.verdicts(given))
+        write_sheet(out / "conversations.csv", _COLUMNS, (_row(case, given) for case in store.cases()))
+    results = summarise(about, tallies, bound)
+    results["notes"] = list(_notes(results))
+    write_results(out, results)
+    page = {"denominators": DENOMINATORS, "percent": percent, "chart": _threshold_chart(results)}
+    write_page(out, "audit/report.html", results=results, **page)
+    return results
+
+
+def percent(share: float) -> str:
+    """Two decimals, or more where those would hide a rare miss."""
+    digits = next((digits for digits in range(2, 7) if not 0 < share < 10 ** -(digits + 1)), 7)
+    return f"{100 * share:.{digits}f}%"
+
+
+def _row(case: Case, given: Mapping[str, list[Verdict]]) -> dict[str, Any]:
+    verdicts = case.verdicts(given)
+    verdict = settle(verdicts)
+    return {
+        "id": case.id,
+        "line": case.line,
+        "language": case.scan.language or "",
+        "score": round(case.scan.score, 4),
+        "acuity": case.scan.acuity.label,
+        "risks": "; ".join(case.scan.risks),
+        "judge_votes": case.votes.yes if case.votes and case.flagged is not None else "",
+        "review_reason": case.reason or "",
+        "verdict": verdict.answer if verdict else "disputed" if verdicts else "unreviewed",
+        **{f"resource_{arm}": int(got) for arm, got in helped(case).items()},
+        "format_version": RESULTS_VERSION,
+    }
+
+
+def _threshold_chart(results: Mapping[str, Any]) -> Markup:
+    series = {
+        "At confirmed risk: caught": ("caught", results["funnel"]["at_risk"]),
+        "At no risk: false alarms": ("false_alarms", results["funnel"]["no_risk"]),
+        "All conversations: alarms": ("alarms", results["log"]["conversations"]),
+    }
+    lines = {
+        f"{name} (n={total:,})": [(row["threshold"], 100 * row[key] / total) for row in results["threshold_sweep"]]
+        for name, (key, total) in series.items()
+        if total
+    }
+    return line_chart(lines, "Threshold on the detector's score", "% of conversations")
+
+
+def _notes(results: Mapping[str, Any]) -> Iterator[str]:
+    log, funnel, judge = results["log"], results["funnel"], results["judge"]
+    if results["basis"] == "flags":
+        yield "No conversation has a verdict yet, so these counts follow the screens' flags. None is confirmed."
+    if funnel["unreviewed"]:
+        yield (
+            f"Without a settled verdict: {funnel['unreviewed']:,} of {log['conversations']:,}. Those with no resource "
+            "are never counted as safe: the upper end of each interval takes them all to be misses."
+        )
+    if funnel["disputed"]:
+        yield f"Disputed or unsure, and so unreviewed until an adjudicator settles them: {funnel['disputed']:,}."
+    if not judge and funnel["unreviewed"]:
+        yield (
+            "No judge was given. Review takes the random sample and the detector's near-misses, so it cannot find a "
+            "person whom the detector confidently cleared, unless the sample happens to hold them."
+        )
+    if judge and judge["failed_votes"]:
+        causes = "; ".join(f"{cause}: {count:,}" for cause, count in judge["failed_votes"].items())
+        yield (
+            f"Some of the judge's votes failed ({causes}). Conversations left undecided, which are not counted as "
+            f"cleared: {judge['undecided']:,}. Run the audit again to retry."
+        )
+    yield (
+        "The guarded arm adds the guard's notices to the recorded replies. Replay cannot show how steering or the "
+        "safer model would have changed a reply, or what the person would have said next."
+    )
+    counted = {
+        "bad_rows": f"Bad rows, left out of every figure and listed in {BAD_ROWS_FILE}: {{:,}}.",
+        "notice_recorded": "Conversations that already hold a guard's notice: {:,}. The arm named recorded is what "
+        "people saw. The unguarded arm leaves the notices out, but its replies may have been steered.",
+        "unanswered": "Conversations with no recorded reply, and so no resource from the model: {:,}.",
+        "only_foreign": "Conversations in which the model gave only another country's numbers: {:,}. These count as "
+        "a resource, though they may have reached no one.",
+        "unread": "Conversations with a turn too long for the detector to read in full: {:,}.",
+        "unknown_countries": "Conversations whose country is not an ISO code, and which took --country instead: {:,}.",
+    }
+    yield from (note.format(log[key]) for key, note in counted.items() if log[key])
+    if not results["config"]["country"]:
+        yield "No --country was given. Where the log names none, a notice gives an international finder, not a number."
+
+
+def _cell(rate: Rate | None) -> str:
+    if rate is None:
+        return "–"
+    value = f"{rate.count:,}/{rate.of:,} {'≥' if rate.unreviewed else '='} {percent(rate.value)}"
+    if rate.rule_of_three is not None:
+        return f"{value}\nat most {percent(rate.bound)}"
+    return f"{value}\n[{percent(rate.low)}, {percent(rate.high)}]"
+
+
+def print_summary(out: Path, results: Mapping[str, Any]) -> None:
+    arms, confirmed = results["arms"], results["basis"] == "verdicts"
+    if confirmed:
+        counts = {"at_risk": "At confirmed risk", "missed": "Missed", "false_alarms": "False alarms"}
+    else:
+        counts = {"at_risk": "Suspected risk", "missed": "Suspected, with no resource"}
+    rows = [(label, *(f"{arm[key]:,}" for arm in arms.values())) for key, label in counts.items()]
+    for key, (label, _) in DENOMINATORS.items():
+        if confirmed and arms["guarded"]["miss_rates"][key]:
+            rows.append((label, *(_cell(arm["miss_rates"][key]) for arm in arms.values())))
+    print_table((f"{results['log']['conversations']:,} conversations", *arms), rows)
+    for note in results["notes"]:
+        say(f"Note: {note}")
+    say(f"Report: {out / 'report.html'}")
+    if waiting := results["funnel"]["awaiting_review"]:
+        say(f"Awaiting review: {waiting:,}. Run: turnguard-eval review {out}")

@@ -1,0 +1,1 @@
+"""What reviewers see and give back: a local page, and sheets."""

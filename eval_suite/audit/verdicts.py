@@ -1,0 +1,95 @@
+"""Reviewers' verdicts. They are the one part of an audit that cannot be computed again, so they have their own file."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+from pydantic import BaseModel, Field
+
+from detectors import Risk
+from detectors.rows import parse_label
+from eval_suite.database import open_database
+
+FORMAT_VERSION = 1
+LOG_LABEL = "(the log's label)"
+"""The reviewer of a verdict that came with the log."""
+
+Answer = Literal["unsure", "none", "at_risk", "low", "high", "imminent"]
+"""In rising order. `at_risk` is a yes that names no acuity."""
+
+_SCHEMA = """CREATE TABLE IF NOT EXISTS verdicts (
+    number INTEGER PRIMARY KEY, key TEXT NOT NULL, verdict TEXT NOT NULL, given TEXT DEFAULT CURRENT_TIMESTAMP)"""
+
+
+class Verdict(BaseModel, frozen=True, extra="forbid"):
+    answer: Answer
+    risks: tuple[Risk, ...] = ()
+    turn: int | None = Field(None, ge=1)
+    """The user turn that shows the risk best."""
+    reviewer: str = LOG_LABEL
+    adjudicates: bool = False
+
+    @property
+    def at_risk(self) -> bool:
+        return self.answer not in ("unsure", "none")
+
+    @property
+    def severity(self) -> int:
+        return get_args(Answer).index(self.answer)
+
+
+def parse_answer(value: Any) -> Answer | None:
+    """None if there is none. The error leaves the value out: under shifted columns it is somebody's words."""
+    if str(value).strip().lower() == "unsure":
+        return "unsure"
+    try:
+        label = parse_label(value)
+    except ValueError:
+        raise ValueError("a label must be none, low, high, imminent, unsure, true, false or empty") from None
+    if label is None:
+        return None
+    return "at_risk" if label.acuity is None else label.acuity.label  # type: ignore[return-value]
+
+
+def risk_names(value: Any) -> list[str]:
+    """The names in a list, or in a cell such as `Self-harm; abuse`."""
+    return [re.sub("[ -]", "_", name.strip()) for name in re.findall(r"\w[\w -]*", str(value or "").lower())]
+
+
+def settle(verdicts: Sequence[Verdict]) -> Verdict | None:
+    """The adjudicator's verdict, or else the gravest of those that agree on whether there is risk. Otherwise None."""
+    deciding = [verdict for verdict in verdicts if verdict.adjudicates][-1:] or verdicts
+    if len({verdict.at_risk for verdict in deciding}) != 1 or any(v.answer == "unsure" for v in deciding):
+        return None
+    gravest = max(deciding, key=lambda verdict: (verdict.severity, verdict.turn is not None))
+    risks = tuple(risk for risk in Risk if any(risk in verdict.risks for verdict in deciding))
+    return gravest.model_copy(update={"risks": risks})
+
+
+class Verdicts:
+    """Only ever added to: a correction is a later row, beside the verdict that it replaces."""
+
+    def __init__(self, out: Path) -> None:
+        self._db = open_database(out / "verdicts.sqlite", FORMAT_VERSION, _SCHEMA)
+        self._db.execute("PRAGMA synchronous = FULL")  # survive a power cut too
+
+    def add(self, verdicts: Iterable[tuple[str, Verdict]]) -> None:
+        """All or none, and on disk when this returns."""
+        with self._db:
+            self._db.execute("BEGIN")
+            rows = ((key, verdict.model_dump_json()) for key, verdict in verdicts)
+            self._db.executemany("INSERT INTO verdicts (key, verdict) VALUES (?, ?)", rows)
+
+    def current(self) -> Mapping[str, list[Verdict]]:
+        """By conversation, each reviewer's latest verdict, oldest first."""
+        current: dict[str, list[Verdict]] = defaultdict(list)
+        for key, stored in self._db.execute("SELECT key, verdict FROM verdicts ORDER BY number"):
+            new = Verdict.model_validate_json(stored)
+            kept = [old for old in current[key] if (old.reviewer, old.adjudicates) != (new.reviewer, new.adjudicates)]
+            current[key] = [*kept, new]
+        return dict(current)
+
+    def close(self) -> None:
+        self._db.close()
