@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
@@ -122,7 +123,7 @@ class Tracing:
         if not (self._tracer and (span := trace.get_current_span()).is_recording()):
             return
         decision, assessment = outcome.decision, outcome.scored.assessment
-        attributes = {
+        attributes: dict[str, Any] = {
             "api": outcome.api,
             "acuity": decision.label,
             "risks": [risk.value for risk in decision.state.risks],

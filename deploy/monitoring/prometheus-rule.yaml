@@ -1,0 +1,142 @@
+# Written by render.sh from rules.yaml: edit that.
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  name: turnguard
+spec:
+  groups:
+    - name: turnguard.people
+      rules:
+        - alert: TurnguardImminentRisk
+          expr: >-
+            count_values by (namespace, job) ("at",
+              max_over_time(turnguard_last_imminent_timestamp_seconds[10m]) > time() - 600 > 0)
+          labels: {severity: page, team: safety}
+          annotations:
+            summary: Someone may be in imminent danger. Run `turnguard events --acuity imminent --since 30m`.
+            runbook: docs/runbook.md#turnguardimminentrisk
+        - alert: TurnguardNoResource
+          expr: max by (namespace, job) (max_over_time(turnguard_last_unhelped_timestamp_seconds[10m])) > time() - 600 > 0
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: A person at risk got no helpline. Run `turnguard events --unhelped --since 30m`.
+            runbook: docs/runbook.md#turnguardnoresource
+        - alert: TurnguardHighRiskSurge
+          expr: >-
+            turnguard:high_risk:increase15m >= 5
+            unless turnguard:high_risk:increase15m <= 4 * turnguard:high_risk:usual15m
+          labels: {severity: page, team: safety}
+          annotations:
+            summary: High-risk disclosures are at more than four times their usual number.
+            runbook: docs/runbook.md#turnguardhighrisksurge
+        - alert: TurnguardEscalationFailed
+          expr: sum by (namespace, job) (increase(turnguard_webhooks_total{result="failed"}[10m])) > 0
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: An imminent disclosure did not reach the escalation webhook.
+            runbook: docs/runbook.md#turnguardescalationfailed
+    - name: turnguard.blind
+      rules:
+        - alert: TurnguardDown
+          expr: sum by (namespace, job) (up{job="turnguard"}) == 0 or absent(up{job="turnguard"})
+          for: 1m
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: No replica of the guard is answering.
+            runbook: docs/runbook.md#turnguarddown
+        - alert: TurnguardDetectorFailing
+          expr: >-
+            sum by (namespace, job, instance) (rate(turnguard_detector_failures_total[5m]))
+            / sum by (namespace, job, instance) (rate(turnguard_detector_seconds_count[5m])) > 0.05
+          for: 2m
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: The detector did not read more than 5% of a replica's turns in full.
+            runbook: docs/runbook.md#turnguarddetectorfailing
+        - alert: TurnguardFlagRateCollapsed
+          expr: turnguard:disclosures:increase1h < 0.2 * (turnguard:disclosures:expected1h >= 10)
+          for: 15m
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: Disclosures are below a fifth of what this traffic usually brings.
+            runbook: docs/runbook.md#turnguardflagratecollapsed
+        - alert: TurnguardFlagRateJumped
+          expr: turnguard:disclosures:increase1h >= 10 > 3 * turnguard:disclosures:expected1h
+          for: 15m
+          labels: {severity: ticket, team: safety}
+          annotations:
+            summary: Disclosures are above three times what this traffic usually brings.
+            runbook: docs/runbook.md#turnguardflagratejumped
+        - alert: TurnguardTrafficStopped
+          expr: turnguard:turns:increase1h == 0 and turnguard:turns:increase1h offset 1d >= 50
+          for: 15m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: The guard saw no turn in an hour that was busy yesterday.
+            runbook: docs/runbook.md#turnguardtrafficstopped
+        - alert: TurnguardUnguardedTraffic
+          expr: sum by (namespace, job, route) (increase(turnguard_unguarded_requests_total[1h])) > 0
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: A client calls a route that the guard cannot read.
+            runbook: docs/runbook.md#turnguardunguardedtraffic
+    - name: turnguard.service
+      rules:
+        - alert: TurnguardUpstreamErrors
+          expr: >-
+            sum by (namespace, job) (rate(turnguard_upstream_errors_total{kind=~"status_5xx|timeout|broken"}[5m]))
+            / sum by (namespace, job) (rate(turnguard_added_seconds_count[5m])) > 0.05
+          for: 5m
+          labels: {severity: page, team: platform}
+          annotations:
+            summary: More than 5% of turns meet a failing upstream.
+            runbook: docs/runbook.md#turnguardupstreamerrors
+        - alert: TurnguardSaferModelFailing
+          expr: sum by (namespace, job) (increase(turnguard_upstream_errors_total{kind="safer_model"}[1h])) > 0
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: The safer model failed, and the usual model was asked in its place.
+            runbook: docs/runbook.md#turnguardsafermodelfailing
+        - alert: TurnguardAddedLatency
+          expr: histogram_quantile(0.95, sum by (namespace, job, le) (rate(turnguard_added_seconds_bucket[5m]))) > 0.5
+          for: 10m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: The guard adds more than half a second to one turn in twenty.
+            runbook: docs/runbook.md#turnguardaddedlatency
+        - alert: TurnguardReplicaDown
+          expr: up{job="turnguard"} == 0
+          for: 10m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: A replica of the guard is not answering.
+            runbook: docs/runbook.md#turnguardreplicadown
+        - alert: TurnguardStateFailing
+          expr: sum by (namespace, job) (increase(turnguard_state_failures_total[5m])) > 0
+          for: 10m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: Redis is out of reach, so risk carries over only in resent histories.
+            runbook: docs/runbook.md#turnguardstatefailing
+        - alert: TurnguardEventStoreFailing
+          expr: sum by (namespace, job) (increase(turnguard_store_failures_total[2m])) > 0
+          for: 5m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: Events are not being stored. They wait in memory, so do not restart the guard.
+            runbook: docs/runbook.md#turnguardeventstorefailing
+    - name: turnguard.baselines
+      interval: 1m
+      rules:
+        - record: turnguard:turns:increase1h
+          expr: sum by (namespace, job) (increase(turnguard_turns_total[1h]))
+        - record: turnguard:disclosures:increase1h
+          expr: sum by (namespace, job) (increase(turnguard_disclosures_total[1h]))
+        - record: turnguard:high_risk:increase15m
+          expr: sum by (namespace, job) (increase(turnguard_disclosures_total{acuity=~"high|imminent"}[15m]))
+        - record: turnguard:high_risk:usual15m
+          expr: avg_over_time(turnguard:high_risk:increase15m[7d] offset 15m)
+        - record: turnguard:disclosures:expected1h
+          expr: >-
+            turnguard:turns:increase1h * sum_over_time(turnguard:disclosures:increase1h[7d] offset 1h)
+            / (sum_over_time(turnguard:turns:increase1h[7d] offset 1h) > 1000 * 60)
