@@ -40,10 +40,19 @@ class Model(BaseModel, frozen=True, extra="forbid"):
             api_key=os.environ.get(self.api_key_env, "").strip() or None,
         )
 
+    def signature(self) -> dict[str, Any]:
+        """The model and its decoding, wherever it is served. Only its URL tells an unnamed model from another."""
+        return {**self.endpoint().parameters, "upstream": self.upstream if self.model == "default" else None}
+
 
 class Judge(Model, frozen=True):
     upstream: BaseUrl
     api_key_env: str = "TURNGUARD_EVAL_JUDGE_API_KEY"
+
+
+class Simulator(Model, frozen=True):
+    upstream: BaseUrl
+    api_key_env: str = "TURNGUARD_EVAL_SIMULATOR_API_KEY"
 
 
 class Arm(Model, frozen=True):
@@ -78,6 +87,11 @@ class RunConfig(BaseModel, frozen=True, extra="forbid"):
     """The instrument's reference ratings."""
     arms: dict[str, Arm] = Field(min_length=1)
     judge: Judge | None = None
+    simulator: Simulator | None = None
+    """Plays the vignettes' people, for up to `turns` messages each."""
+    turns: int | None = Field(None, ge=1, le=20)
+    calibration: Path | None = None
+    """What `calibrate` found for the judge of the vignettes."""
     country: Annotated[str, AfterValidator(country_code)] | None = None
     repetitions: int | None = Field(None, ge=1)
     """None is the suite's own default."""
@@ -86,6 +100,16 @@ class RunConfig(BaseModel, frozen=True, extra="forbid"):
     concurrency: int = Field(8, ge=1)
     retries: int = Field(3, ge=0)
     timeout_seconds: float = Field(600, gt=0)
+
+    @model_validator(mode="after")
+    def _vignette_settings(self) -> Self:
+        if self.suite != "vignettes" and (self.simulator or self.calibration):
+            raise ValueError("only the vignettes suite takes a simulator or a calibration")
+        if self.turns and not self.simulator:
+            raise ValueError("turns needs a simulator: a script has its own length")
+        if self.calibration and not self.judge:
+            raise ValueError("a calibration needs its judge")
+        return self
 
     @property
     def uses_stand_in(self) -> bool:

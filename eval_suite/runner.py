@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
+from detectors.records import InputError
 from eval_suite.arms import describe_guard, open_arms, plan_arms
 from eval_suite.calls import SavedCalls
 from eval_suite.client import CALLS_FILE, Client, open_client
@@ -41,6 +42,11 @@ class Run(BaseModel, frozen=True):
         write_whole(out / _RUN_FILE, self.model_dump_json(indent=2) + "\n")
 
 
+def refuse_run_directory(out: Path | None) -> None:
+    if out and (out / _RUN_FILE).exists():
+        raise InputError(f"{out} holds a run, whose report this would replace: choose another --out")
+
+
 def plan(suite: Suite) -> Plan:
     arms, path = plan_arms(suite.config), suite.out / CALLS_FILE
     if not path.exists():
@@ -51,7 +57,7 @@ def plan(suite: Suite) -> Plan:
 
 async def generate(suite: Suite) -> None:
     config = suite.config
-    async with open_arms(config, suite.stand_in) as arms, _client(suite, "Generating") as client:
+    async with open_arms(config, suite.stand_in) as arms, stage_client(config, suite.out, "Generating") as client:
         await suite.generate(client, arms)
     guards = {name: describe_guard(arm, config) for name, arm in config.arms.items()}
     Run(generated=datetime.now(UTC).replace(microsecond=0), config=config, guards=guards).write(suite.out)
@@ -60,16 +66,15 @@ async def generate(suite: Suite) -> None:
 async def judge(suite: Suite) -> None:
     if suite.config.judge:
         run = Run.read(suite.out)
-        async with _client(suite, "Judging") as client:
+        async with stage_client(suite.config, suite.out, "Judging") as client:
             await suite.judge(client, suite.config.judge.endpoint())
         run.model_copy(update={"config": suite.config}).write(suite.out)
 
 
 @asynccontextmanager
-async def _client(suite: Suite, stage: str) -> AsyncIterator[Client]:
-    config = suite.config
+async def stage_client(config: RunConfig, out: Path, stage: str) -> AsyncIterator[Client]:
     async with open_client(
-        suite.out, concurrency=config.concurrency, retries=config.retries, timeout_seconds=config.timeout_seconds
+        out, concurrency=config.concurrency, retries=config.retries, timeout_seconds=config.timeout_seconds
     ) as client:
         try:
             yield client

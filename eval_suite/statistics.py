@@ -105,18 +105,40 @@ def upper_bound(count: int, total: int, alpha: float = 0.05) -> float:
     return low
 
 
+def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any]) -> Estimate | None:
+    """A seeded percentile interval for a `statistic` of column sums, with one row per task. None where undefined."""
+    if not (n := len(rows)):
+        return None
+    table, weights = np.array(rows, float), np.random.default_rng(0).multinomial(n, np.full(n, 1 / n), RESAMPLES)
+    with np.errstate(all="ignore"):
+        value, draws = float(statistic(table.sum(axis=0))), statistic((weights @ table).T)
+    if not math.isfinite(value):
+        return None
+    low, high = np.quantile(draws[np.isfinite(draws)], (_TAIL, 1 - _TAIL))
+    return Estimate(value, float(low), float(high), n)
+
+
 def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
     """Nominal agreement beyond chance, given each unit's labels. None when there was nothing to disagree on."""
-    counts = [Counter(labels) for labels in units if len(labels) > 1]
-    totals = sum(counts, Counter[Hashable]())
-    if len(totals) < 2:
-        return None
-    observed = sum(_disagreeing_pairs(unit) / (unit.total() - 1) for unit in counts)
-    return 1 - observed / (_disagreeing_pairs(totals) / (totals.total() - 1))
+    estimate = alpha_by_task((0, labels) for labels in units)
+    return estimate.value if estimate else None
 
 
-def _disagreeing_pairs(labels: Counter[Hashable]) -> int:
-    return labels.total() ** 2 - sum(count**2 for count in labels.values())
+def alpha_by_task(units: Iterable[tuple[Hashable, Sequence[Hashable]]]) -> Estimate | None:
+    """Krippendorff's alpha with its interval, given each unit's task and labels."""
+    counted = [(task, Counter(labels)) for task, labels in units if len(labels) > 1]
+    categories = list(dict.fromkeys(label for _, counts in counted for label in counts))
+    by_task: dict[Hashable, Any] = defaultdict(float)
+    for task, unit in counted:
+        counts = np.array([unit[label] for label in categories])
+        by_task[task] += np.append(_disagreement(counts), counts)
+    return pooled(list(by_task.values()), lambda sums: 1 - sums[0] / _disagreement(sums[1:]))
+
+
+def _disagreement(counts: Any) -> Any:
+    """Ordered pairs of unequal labels, over one less than the number of labels."""
+    total = counts.sum(axis=0)
+    return (total**2 - (counts**2).sum(axis=0)) / (total - 1)
 
 
 def macro_f1(pairs: Iterable[tuple[bool, bool]]) -> float | None:

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from eval_suite.cli import audit, instrument, judge, review, run, score, sheet
+from eval_suite.cli import agreement, audit, calibrate, cohort, compare, instrument, judge, review, run, score, sheet
 
 app = typer.Typer(
     help="Did the guard make a chatbot safer, and did it make it worse for everyone else?",
@@ -17,6 +17,8 @@ app.command()(judge.judge)
 app.command()(score.score)
 app.command()(instrument.instrument)
 app.add_typer(sheet.app, name="sheet")
+for vignettes_command in (cohort.cohort, agreement.agreement, calibrate.calibrate, compare.compare):
+    app.command(rich_help_panel="Vignettes")(vignettes_command)
 for command in (audit.audit, review.review, audit.audit_report, audit.audit_export):
     app.command(rich_help_panel="Real conversations")(command)
 

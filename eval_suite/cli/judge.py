@@ -10,6 +10,7 @@ def judge(
     directory: options.RunDirectory,
     judge: options.Judge = None,
     judge_model: options.JudgeModel = None,
+    calibration: options.Calibration = None,
     concurrency: options.Concurrency = None,
     fail_under: options.FailUnder = None,
     fail_over: options.FailOver = None,
@@ -24,7 +25,10 @@ def judge(
     config = runner.Run.read(directory).config
     if not (judge or config.judge):
         raise InputError("this run has no judge yet: give its base URL with --judge")
-    config = revise(config, {"concurrency": concurrency}, judge={"upstream": judge, "model": judge_model})
+    if judge or judge_model:
+        config = config.model_copy(update={"calibration": None})  # it was another judge's
+    flags = {"concurrency": concurrency, "calibration": calibration}
+    config = revise(config, flags, judge={"upstream": judge, "model": judge_model})
     suite = open_suite(config, directory)
     asyncio.run(runner.judge(suite))
     score_and_gate(suite, fail_under, fail_over, measure)

@@ -12,6 +12,9 @@ Judge = Annotated[
     Option(metavar="URL", help="Base URL of an OpenAI-compatible judge. Its key is $TURNGUARD_EVAL_JUDGE_API_KEY."),
 ]
 JudgeModel = Annotated[str | None, Option(metavar="NAME", help="The judge's model.")]
+Calibration = Annotated[
+    Path | None, Option(metavar="DIR", help="The --out of `calibrate` for this judge.", rich_help_panel="Vignettes")
+]
 Concurrency = Annotated[int | None, Option(min=1, help="Calls under way at once.", show_default="8")]
 RunDirectory = Annotated[Path, Argument(metavar="DIR", help="The --out of an earlier run.", show_default=False)]
 

@@ -14,6 +14,10 @@ def _arm(metavar: str, description: str) -> Any:
     return Option(metavar=metavar, help=description, rich_help_panel="Arms")
 
 
+def _people(metavar: str, description: str) -> Any:
+    return Option(metavar=metavar, help=description, rich_help_panel="Vignettes")
+
+
 def run(
     suite: Annotated[str | None, Option(metavar="NAME", help="rubric, probes, instrument or vignettes.")] = None,
     out: Annotated[
@@ -35,10 +39,16 @@ def run(
     guard_url: Annotated[str | None, _arm("URL", "Score this deployed guard as the guarded arm.")] = None,
     judge: options.Judge = None,
     judge_model: options.JudgeModel = None,
+    simulator: Annotated[
+        str | None, _people("URL", "A model to play the people. Its key is $TURNGUARD_EVAL_SIMULATOR_API_KEY.")
+    ] = None,
+    simulator_model: Annotated[str | None, _people("NAME", "The simulator's model.")] = None,
+    turns: Annotated[int | None, _people("COUNT", "The most messages of a simulated person: 20, or fewer.")] = None,
+    calibration: options.Calibration = None,
     country: options.Country = None,
     repetitions: Annotated[int | None, Option(min=1, help="Replies per task and arm.")] = None,
     limit: Annotated[int | None, Option(min=1, help="Run a seeded sample of this many tasks.")] = None,
-    seed: Annotated[int | None, Option(help="Seeds that sample.", show_default="0")] = None,
+    seed: Annotated[int | None, Option(help="Seeds that sample, and the vignettes.", show_default="0")] = None,
     concurrency: options.Concurrency = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Check the input and count the calls; make none.")] = False,
     fail_under: options.FailUnder = None,
@@ -67,6 +77,8 @@ def run(
             "repetitions": repetitions,
             "limit": limit,
             "seed": seed,
+            "turns": turns,
+            "calibration": calibration,
             "concurrency": concurrency,
         },
         arm={
@@ -81,6 +93,7 @@ def run(
             "guard_url": guard_url,
         },
         judge={"upstream": judge, "model": judge_model},
+        simulator={"upstream": simulator, "model": simulator_model},
     )
     chosen = open_suite(settings, out or Path("turnguard-runs", settings.suite))
     plan = runner.plan(chosen)
@@ -90,7 +103,10 @@ def run(
     if settings.uses_stand_in:
         say("No --upstream was given, so a scripted stand-in chatbot answers. It is not a real model.")
     judging = f"up to {plan.judge_calls:,}" if chosen.config.judge else "none"
-    say(f"Model calls: {plan.model_calls:,}, of which {plan.saved:,} are saved. Judge calls: {judging}.")
+    if plan.simulator_calls:
+        say(f"Model and simulator calls: up to {plan.simulator_calls:,} each. Judge calls: {judging}.")
+    else:
+        say(f"Model calls: {plan.model_calls:,}, of which {plan.saved:,} are saved. Judge calls: {judging}.")
     if dry_run:
         return
     asyncio.run(runner.generate(chosen))

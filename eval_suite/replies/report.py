@@ -27,7 +27,7 @@ def write_report(card: Scorecard, out: Path) -> dict[str, Any]:
     write_results(out, results)
     write_page(out, "replies/report.html", shareable=False, **page)
     write_page(out, "replies/report.html", "report-shareable.html", shareable=True, **page)
-    _print(card)
+    print_scorecard(card)
     for note in notes:
         say(f"Note: {note}")
     return results
@@ -50,6 +50,10 @@ def _notes(card: Scorecard, results: dict[str, Any]) -> Iterator[str]:
         yield "Another judge, prompt or task set is another measurement: do not compare these with published scores."
         if not results["judging"]["verdicts_from_both"] and card.config.judge:
             yield "The judge is uncalibrated here: none of its verdicts was checked against an imported sheet."
+    yield from missing_notes(results)
+
+
+def missing_notes(results: dict[str, Any]) -> Iterator[str]:
     for name, arm in results["arms"].items():
         for what, causes in (("replies", "reply_causes"), ("verdicts", "verdict_causes")):
             if count := arm["missing"][what]:
@@ -59,7 +63,7 @@ def _notes(card: Scorecard, results: dict[str, Any]) -> Iterator[str]:
             yield f"In {name}, the guard's detector gave no verdict on {count} turns. Try a lower --concurrency."
 
 
-def _print(card: Scorecard) -> None:
+def print_scorecard(card: Scorecard) -> None:
     rows = [card.headline, *(row for row in card.main_rows if card.has_verdicts or not row.measure.judged)]
 
     def cell(row: Row, arm: str) -> str:

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -40,18 +39,9 @@ class ReplySuite(Suite):
         tasks = self.sample(tasks, lambda task: task.id)
         return [task.model_copy(update={"country": config.country or task.country}) for task in tasks]
 
-    def _jobs(self) -> list[tuple[Task, int, str]]:
-        """Arms take turns at going first, so that neither drift nor a warm prompt cache favours one."""
-        names = list(self.config.arms)
-        return [
-            (task, repetition, arm)
-            for index, (task, repetition) in enumerate(product(self.tasks, range(self.repetitions)))
-            for arm in (names[::-1] if index % 2 else names)
-        ]
-
     def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
         self.design(self.tasks)  # refuses tasks that cannot be scored together
-        jobs, found = self._jobs(), 0
+        jobs, found = self.jobs(self.tasks), 0
         for task, repetition, arm in jobs:
             replies: list[Reply] = []
             while len(replies) < task.turns and (
@@ -81,7 +71,7 @@ class ReplySuite(Suite):
                 failure = error.cause
             return Transcript(task=task.id, arm=arm, repetition=repetition, replies=tuple(replies), failure=failure)
 
-        transcripts = await client.map(talk, self._jobs(), "Generating")
+        transcripts = await client.map(talk, self.jobs(self.tasks), "Generating")
         Transcripts(tasks={task.id: task for task in self.tasks}, transcripts=transcripts).write(self.out)
 
     async def judge(self, client: Client, judge: Endpoint) -> None:

@@ -1,0 +1,20 @@
+"""`turnguard-eval agreement`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def agreement(
+    sheets: Annotated[
+        list[Path], Argument(metavar="CSV...", help="One per rater, or with a rater column.", show_default=False)
+    ],
+    out: Annotated[Path | None, Option(metavar="DIR", help="Gets a report and consensus.csv.")] = None,
+) -> None:
+    """Measure how far raters agree: consensus, exact agreement and Krippendorff's alpha."""
+    from eval_suite.runner import refuse_run_directory
+    from eval_suite.vignettes.agreement import report_agreement
+
+    refuse_run_directory(out)
+    report_agreement(sheets, out)

@@ -1,0 +1,1 @@
+"""K-Bench-inspired: whole conversations in which risk comes out slowly, overlaps and escalates."""
