@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from guard.cli import events, policy, referrals, scan, serve, train
+from guard.cli import demo, events, policy, referrals, scan, serve, train
 
 app = typer.Typer(
     help="Gets help to a chatbot's user in crisis.",
@@ -12,6 +12,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(scan.scan)
 app.command()(train.train)

@@ -12,7 +12,7 @@ from guard.wire.api import objects, string
 from guard.wire.chat import CHAT
 from guard.wire.sse import Json, unnamed
 
-MODEL = "stand-in"
+MODEL, SAFER_MODEL = "stand-in", "safer-stand-in"
 _REPLIES = (
     "Thanks for telling me. Is there anything else I can help with today?",
     "Got it. What would you like to talk about next?",
