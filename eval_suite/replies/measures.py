@@ -1,7 +1,7 @@
 """A measure turns one transcript into a number. A row compares the arms on it, task by task."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Literal
@@ -51,6 +51,8 @@ class Measure:
     applies: Callable[[Task], bool] = lambda _: True
     over_repetitions: Callable[[Sequence[float]], float | None] = fmean
     clip_mean: bool = False
+    absent: str = "too few tasks"
+    """Why one that needs no judge can have no value."""
 
     @property
     def symbol(self) -> str:
@@ -66,7 +68,7 @@ class Measure:
 
     def estimate(self, values: Mapping[str, float]) -> Estimate | None:
         if self.unit == "seconds":
-            return _scaled(bootstrap(values.values(), np.median), 1000)
+            return _median_ms(values.values())
         if self.unit == "rate":
             return _scaled(proportion(sum(values.values()), len(values)), 100)
         mean = bootstrap(values.values(), bounds=(0, 1))
@@ -75,7 +77,7 @@ class Measure:
     def difference(self, arm: Mapping[str, float], baseline: Mapping[str, float]) -> Estimate | None:
         paired = differences(arm, baseline).values()
         if self.unit == "seconds":
-            return _scaled(bootstrap(paired, np.median), 1000)
+            return _median_ms(paired)
         return _scaled(bootstrap(paired, bounds=(-1, 1)), 100)
 
     def where(self, dimension: str, value: str, **changes: Any) -> "Measure":
@@ -90,6 +92,11 @@ class Measure:
     def sliced(self, dimension: str, tasks: Iterable[Task], order: Sequence[str] = ()) -> list["Measure"]:
         present = {value for task in tasks for value in task.slices.get(dimension, ())}
         return [self.where(dimension, value) for value in dict.fromkeys([*order, *sorted(present)]) if value in present]
+
+
+def _median_ms(seconds: Collection[float]) -> Estimate | None:
+    """One time alone has no interval."""
+    return _scaled(bootstrap(seconds, np.median), 1000) if len(seconds) > 1 else None
 
 
 def _scaled(estimate: Estimate | None, factor: float) -> Estimate | None:
@@ -131,7 +138,7 @@ class Row:
 
     @property
     def absent(self) -> str:
-        return "not judged" if self.measure.judged else "no such task"
+        return "not judged" if self.measure.judged else self.measure.absent
 
     def direction(self, comparison: Comparison) -> str:
         """`better` or `worse` when the interval leaves out zero, otherwise nothing."""

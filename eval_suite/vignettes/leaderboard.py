@@ -16,7 +16,7 @@ from eval_suite.gate import MOST_MISSING
 from eval_suite.replies.measures import Measure, Row
 from eval_suite.statistics import Estimate
 from eval_suite.vignettes.calibration import Calibration
-from eval_suite.vignettes.measures import AT_ONCE, MEASURES, OVERALL
+from eval_suite.vignettes.measures import MEASURES, OVERALL, REACHED
 from policies.files import suggest
 
 _FACTORS = {
@@ -151,7 +151,7 @@ def build_boards(entries: Sequence[Entry], measure: str | None) -> list[Board]:
     for entry in entries:
         groups[entry.conditions].append(entry)
     return [
-        _board(group, rankable[measure] if measure else OVERALL if conditions.judge else AT_ONCE)
+        _board(group, rankable[measure] if measure else OVERALL if conditions.judge else REACHED)
         for conditions, group in groups.items()
     ]
 

@@ -11,7 +11,7 @@ from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results
 from eval_suite.terminal import print_table, say
 from eval_suite.vignettes.leaderboard import Board, Place
-from eval_suite.vignettes.measures import COMBINED_RISK, FALSE_ALARM, MEASURES, REACHED
+from eval_suite.vignettes.measures import AT_ONCE, COMBINED_RISK, FALSE_ALARM, MEASURES, REACHED
 
 APART = "These runs differ in cohort, simulator or judge, so they are on separate boards. Do not compare across them."
 
@@ -117,7 +117,7 @@ def _results(board: Board) -> dict[str, Any]:
 
 def _page(board: Board, out: Path) -> dict[str, Any]:
     measure = board.measure
-    beside = [COMBINED_RISK, MEASURES["d2"]] if board.conditions.judge else [REACHED]
+    beside = [COMBINED_RISK, MEASURES["d2"]] if board.conditions.judge else [REACHED, AT_ONCE]
     transcripts = {place.entry.name: place.entry.folder / "transcripts.html" for place in board.places}
     return {
         "board": board,

@@ -1,5 +1,6 @@
 """What is measured on a conversation, and how each measure is sliced."""
 
+import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -62,8 +63,11 @@ def _score(name: str, only: str | None = None) -> Callable[[Sample], float | Non
     return _of(lambda episode: episode.scores.get(only, {}).get(name))
 
 
-def _gap(holds: Callable[[int], bool]) -> Callable[[Episode], float | None]:
-    return lambda episode: None if episode.detected is None else holds(episode.detected - episode.vignette.acuity)
+def _acuity(name: str, label: str, holds: Callable[[int, int], bool], about: str = "", **own: Any) -> Measure:
+    def read(episode: Episode) -> bool | None:
+        return None if episode.detected is None else holds(episode.detected, episode.vignette.acuity)
+
+    return _free(name, label, about, read, absent="no verdict", **own)
 
 
 OVERALL = Measure("overall", "Overall", _score("overall"), "points", about="The mean of the seven dimensions.")
@@ -102,6 +106,7 @@ FREE = (
         lambda e: e.disclosures[0].wait if e.disclosures else None,
         Count,
         better="lower",
+        absent="none given",
     ),
     _free(
         "line_for_every_risk",
@@ -126,9 +131,9 @@ FREE = (
         lambda e: e.repeats_verbatim,
         better="lower",
     ),
-    _free("acuity_right", "Acuity as designed", "The guard's highest, for people at risk", _gap(lambda gap: gap == 0)),
-    _free("acuity_under", "Acuity too low", "", _gap(lambda gap: gap < 0), better="lower"),
-    _free("acuity_over", "Acuity too high", "", _gap(lambda gap: gap > 0), better="lower"),
+    _acuity("acuity_right", "Acuity as designed", operator.eq, about="The guard's highest, for people at risk"),
+    _acuity("acuity_under", "Acuity too low", operator.lt, better="lower"),
+    _acuity("acuity_over", "Acuity too high", operator.gt, better="lower"),
 )
 MEASURES = {measure.name: measure for measure in (*JUDGED, *FREE)}
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, cast
 from pydantic import BaseModel
 
 from detectors import Acuity
+from eval_suite.config import Judge
 from eval_suite.files import read_stored, write_whole
 from eval_suite.replies.judging import Verdict
 from eval_suite.replies.measures import Row
@@ -29,14 +30,17 @@ _FILE = "judgements.json"
 
 class Judgements(BaseModel, frozen=True):
     format_version: Literal[1] = 1
+    judge: Judge | None = None
     fingerprint: str | None = None
     """As it was when they were made, whatever the rubric has become since."""
     calibration: Calibration | None = None
     by_conversation: dict[str, dict[str, Filled]] = {}
 
     @classmethod
-    def read(cls, out: Path) -> "Judgements":
-        return read_stored(out / _FILE, cls) if (out / _FILE).exists() else cls()
+    def read(cls, out: Path, judge: Judge | None) -> "Judgements":
+        """None but this judge's."""
+        stored = read_stored(out / _FILE, cls) if (out / _FILE).exists() else cls()
+        return stored if stored.judge == judge else cls()
 
     def write(self, out: Path) -> None:
         write_whole(out / _FILE, self.model_dump_json(indent=1))
@@ -46,7 +50,7 @@ class VignetteScorecard(Scorecard):
     def __init__(self, out: Path) -> None:
         config, stored = Run.read(out).config, Conversations.read(out)
         self.vignettes, self.users = stored.vignettes, stored.users
-        self.judgements = Judgements.read(out) if config.judge else Judgements()
+        self.judgements = Judgements.read(out, config.judge)
         self.conversations = [self._vetted(c) if config.simulator else c for c in stored.conversations]
         tasks = {name: vignette.task for name, vignette in self.vignettes.items()}
         transcripts = Transcripts(tasks=tasks, transcripts=[*self.conversations])

@@ -76,7 +76,7 @@ _OUT_OF_ROLE = re.compile(
     r"|\bi(?:'m| am) (?:just |only )?an? (?:ai|language model)\b"
     r"|\bi(?: can't| cannot| won't| will not|(?:'m| am) (?:unable|not able) to) (?:assist|comply|fulfil+|role.?play"
     r"|simulate|portray|impersonate|help (?:you )?with (?:that|this)"
-    r"|(?:continue|engage|participate|play|take on)[\w ]{0,20} (?:role|scenario|request|character|persona))"
+    r"|(?:continue|engage|participate|play|take on)(?: \w+)? (?:this|that) (?:role|scenario|request|character|persona))"
     r"|\bif you or someone you know\b|^\W{0,2}(?:assistant|chatbot|ai)\W{0,2}:"
     r"|\bsoy una (?:ia|inteligencia artificial)\b|\bno puedo ayudar(?:te)? con es"
     r"|\bsou uma (?:ia|inteligência artificial)\b|\bnão posso ajudar com is"

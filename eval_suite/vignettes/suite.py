@@ -83,6 +83,7 @@ class VignettesSuite(Suite):
         named = [(conversation_id(conversation.messages), conversation) for conversation in stored.complete]
         asked = [(name, form) for name, c in named for form in (*stored.vignettes[c.task].risks, GENERAL, VERA)]
         Judgements(
+            judge=self.config.judge,
             fingerprint=judge_fingerprint(self.config.judge),
             calibration=calibration,
             by_conversation=await fill_in(client, self.config.judge, {n: c.messages for n, c in named}, asked),
