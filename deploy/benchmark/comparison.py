@@ -17,6 +17,7 @@ from deploy.benchmark.plan import Plan
 from deploy.benchmark.servers import BenchmarkError, Server
 from deploy.benchmark.timing import Timed, time_turns
 from deploy.benchmark.traffic import Conversation, Message, conversations, distinct, joined, mixed, short
+from deploy.benchmark.upstream import MODEL
 
 Summary = Callable[[list[float]], float]
 PROXIES = ("turnguard", "LiteLLM")
@@ -81,9 +82,8 @@ class Comparison:
             self.starts.append(server.start_seconds)
             for number in range(20):
                 messages = [{"role": "user", "content": _WARM_UP.format(number)}]
-                server.call(
-                    "/v1/chat/completions", {"model": "scripted", "stream": number % 2 > 0, "messages": messages}
-                )
+                server.call("/v1/chat/completions", {"model": MODEL, "stream": number % 2 > 0, "messages": messages})
+            server.wait_until_idle()
             yield server
             self.cut_short += round(server.metric("turnguard_detector_failures_total"))
 
@@ -97,6 +97,7 @@ class Comparison:
         rates, memory = [], []
         with self._turnguard() as ours:
             for server in (ours, self._gateway):
+                server.wait_until_idle()
                 before = server.cpu_seconds()
                 samples = play(Plan(scripts(server, self.mix), users=_USERS))
                 if lost := sum(not sample.intact and sample.status != 400 for sample in samples):

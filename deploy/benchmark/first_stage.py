@@ -32,6 +32,10 @@ def _screened(detector: Detector, messages: list[Message]) -> list[Cleared]:
     ]
 
 
+def always_cleared(bench: Bench, messages: list[Message]) -> list[Message]:
+    return [message for message, first, later in _screened(Detector(bench.detector), messages) if first and later]
+
+
 def _table(title: str, results: Iterable[Cleared], group: Callable[[Message], str]) -> str:
     groups: dict[str, list[Cleared]] = defaultdict(list)
     for result in results:

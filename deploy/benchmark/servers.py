@@ -58,6 +58,14 @@ class Server:
     def cpu_seconds(self) -> float:
         return float(sum(sum(process.cpu_times()[:2]) for process in self._family()))
 
+    def wait_until_idle(self) -> None:
+        """For up to five seconds, so that work left over from start-up is not charged to a turn."""
+        for _ in range(25):
+            before = self.cpu_seconds()
+            time.sleep(0.2)
+            if self.cpu_seconds() - before < 0.015:
+                return
+
     def megabytes(self) -> float:
         return float(sum(process.memory_info().rss for process in self._family()) / 1e6)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from deploy.benchmark.bench import Bench, Section, share, table, verdict
+from deploy.benchmark.first_stage import always_cleared
 from deploy.benchmark.load import play, scripts
 from deploy.benchmark.plan import Plan, Sample
 from deploy.benchmark.traffic import Conversation, conversations, mixed, short
@@ -46,9 +47,10 @@ def streams(bench: Bench) -> Section:
 
 
 def memory(bench: Bench) -> Section:
-    """Short messages and short conversations, so that so many turns fit in minutes."""
+    """Its ordinary turns are of the cheapest kind, so that so many fit in minutes."""
     wanted = bench.size(_LONG_RUN)
-    talks = conversations(mixed(short(bench.ordinary), bench.at_risk), wanted, longest=3, stream_every=20)
+    cheap = always_cleared(bench, short(bench.ordinary)) or bench.ordinary
+    talks = conversations(mixed(cheap, bench.at_risk), wanted, longest=3, stream_every=20)
     readings: list[tuple[float, float]] = []
     with bench.turnguard() as server:
 
