@@ -1,5 +1,6 @@
 """`python -m deploy.benchmark`."""
 
+import resource
 import shlex
 import signal
 import sys
@@ -38,12 +39,19 @@ _PARTS = {
     Part.OVERLOAD: ("Overload", stress.overload),
     Part.MEMORY: ("Memory over a long run", stress.memory),
 }
+_OPEN_FILES = 10_000
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 
 def _command() -> str:
     """As typed, with each option on a line of its own."""
     return shlex.join(["python", "-m", "deploy.benchmark", *sys.argv[1:]]).replace(" --", " \\\n  --")
+
+
+def _allow_open_files() -> None:
+    """A stream takes two sockets in a proxy, and a shell often allows only 1,024. The servers inherit this."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
 
 
 @app.command()
@@ -73,6 +81,7 @@ def benchmark(
     if messages:
         others["Harmless, but near to a disclosure"] = harmless
     failed = False
+    _allow_open_files()
     with scripted_upstream() as upstream:
         bench = Bench(upstream, ordinary, held_out(at_risk=True), others, detector, litellm_version, scale, deadline)
         sections = {"The run": report.conditions(bench, _command())}

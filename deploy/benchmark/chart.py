@@ -1,4 +1,4 @@
-"""The chart, as an SVG file with no script and nothing to fetch."""
+"""The chart, as an SVG file with nothing to fetch."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,6 +21,10 @@ def added_time_chart(added_ms: Mapping[str, Sequence[float]]) -> str:
         plot_background="#fff",
         foreground="#3c4654",
         colors=("#0072b2", "#d55e00"),
+        stroke_width=3,
+        stroke_opacity=1,
+        guide_stroke_color="#c9d0d9",
+        major_guide_stroke_color="#c9d0d9",
         font_family="system-ui, sans-serif",
         **dict.fromkeys(("label_font_size", "major_label_font_size", "legend_font_size", "title_font_size"), 14),
     )
@@ -30,7 +34,6 @@ def added_time_chart(added_ms: Mapping[str, Sequence[float]]) -> str:
         height=400,
         js=(),
         show_dots=False,
-        stroke_style={"width": 3},
         legend_at_bottom=True,
         legend_at_bottom_columns=len(curves),
         title="Time added to an ordinary turn (lower is better)",

@@ -31,14 +31,14 @@ def streams(bench: Bench) -> Section:
     talks = conversations(mixed(short(bench.ordinary), bench.at_risk), count, longest=1, stream_every=1)
     with bench.turnguard() as server:
         slow = [replace(script, model=SLOW_MODEL) for script in scripts(server, talks)]
-        schedule = [index / count * SLOW_SECONDS / 2 for index in range(count)]
+        schedule = [index / count * SLOW_SECONDS / 3 for index in range(count)]
         memory = [0.0]
         samples = play(Plan(slow, count, schedule=schedule), lambda: memory.append(server.megabytes()))
         shed = server.metric("turnguard_detector_failures_total")
     intact, open_together = sum(sample.intact for sample in samples), most_at_once(samples)
     median_ms, p99_ms = np.percentile([sample.first_token * 1000 for sample in samples], (50, 99))
     return Section(
-        f"{count:,} streams of {SLOW_SECONDS} s, opened over {SLOW_SECONDS / 2:g} s: "
+        f"{count:,} streams of {SLOW_SECONDS} s, opened over {SLOW_SECONDS / 3:g} s: "
         f"{open_together:,} were open at once and {intact:,} arrived whole, "
         f"each with its own reply ({verdict(intact == open_together == count)}). "
         f"The first token took {median_ms:.0f} ms at the median and {p99_ms:.0f} ms at p99, the detector shed "

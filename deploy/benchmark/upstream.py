@@ -9,7 +9,7 @@ from typing import Any
 from starlette.types import Receive, Scope, Send
 
 MODEL, SLOW_MODEL = "scripted", "scripted-slow"
-SLOW_SECONDS = 10
+SLOW_SECONDS = 18
 _CHUNKS = 20
 # With no pause, a proxy would read many chunks at once and so skip work that a real model's pace makes it do.
 _PAUSE = {MODEL: 0.001, SLOW_MODEL: SLOW_SECONDS / _CHUNKS}
