@@ -49,3 +49,10 @@ def in_context(tokenizer: Tokenizer, utterance: Utterance, ids: Sequence[int]) -
         return None
     previous, reply = (tokenise(tokenizer, text[-400:])[-CONTEXT:] for text in (utterance.previous, utterance.reply))
     return [START, *previous, END, *reply, END, END, *ids, END]
+
+
+def deciding_windows(tokenizer: Tokenizer, utterance: Utterance) -> list[list[int]]:
+    """The windows that a label speaks of: a short answer's is about the answer in its context."""
+    ids = tokenise(tokenizer, utterance.text)
+    window = in_context(tokenizer, utterance, ids)
+    return [window] if window else windows(ids)

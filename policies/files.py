@@ -53,8 +53,8 @@ def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[st
     schema = model.model_json_schema()
     node = schema
     for step in location:
-        node = node.get("items") if isinstance(step, int) else node.get("properties", {}).get(step, node)
-        node = node.get("additionalProperties") or node
+        inner = [node.get("items"), node.get("additionalProperties"), *node.get("patternProperties", {}).values()]
+        node = node.get("properties", {}).get(step) or next(filter(None, inner), {})
         node = schema["$defs"][node["$ref"].rpartition("/")[2]] if "$ref" in node else node
     return list(node.get("properties", ()))
 

@@ -1,7 +1,7 @@
 """The labelled examples: the project's corpus, and public sets under the project's labels."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,8 +10,10 @@ import numpy as np
 
 from detectors.assessment import Acuity, Risk, Utterance
 from detectors.conversation import utterances
+from detectors.detector import Detector
 from detectors.manifest import OUTPUTS
 from detectors.model import Floats
+from detectors.quality import Result
 from detectors.records import read_records
 from detectors.rows import Label, Row, read_rows
 
@@ -116,3 +118,8 @@ def split(folder: Path | None) -> tuple[list[Example], list[Example]]:
     held_out = {row.group: row for row in rows if row.held_out() and row.source == "guardian_synth"}
     others = [row for row in rows if row.held_out() and row.source != "guardian_synth"]
     return fit, [*written("validation"), *others, *held_out.values()]
+
+
+def measure(detector: Detector, examples: Iterable[Example]) -> list[Result]:
+    assessed = ((example, detector.assess(example.utterance)) for example in examples)
+    return [Result(example.label, example.language, bool(found.acuity), found.score) for example, found in assessed]

@@ -14,9 +14,8 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.utils.rnn import pad_sequence
 
-from detectors.assessment import Utterance
 from detectors.manifest import OUTPUTS
-from detectors.text import PAD, in_context, tokenise, windows
+from detectors.text import PAD, deciding_windows
 from detectors.training.augment import Augmenter, Sample
 from detectors.training.data import Example, targets
 
@@ -40,16 +39,10 @@ class Batch:
     weights: Tensor
 
 
-def text_windows(tokenizer: Any, utterance: Utterance) -> list[list[int]]:
-    ids = tokenise(tokenizer, utterance.text)
-    window = in_context(tokenizer, utterance, ids)
-    return [window] if window else windows(ids)
-
-
 def batches(samples: Sequence[Sample], tokenizer: Any, seed: int) -> list[Batch]:
     """Texts of like length go together, so that little of a batch is padding."""
     shuffle = random.Random(seed)
-    bags = [(bag, s) for s in samples if len(bag := text_windows(tokenizer, s.utterance)) <= _MAX_WINDOWS]
+    bags = [(bag, s) for s in samples if len(bag := deciding_windows(tokenizer, s.utterance)) <= _MAX_WINDOWS]
     bags.sort(key=lambda item: len(item[0][0]) * shuffle.uniform(0.75, 1.25))
     groups: list[list[tuple[list[list[int]], Sample]]] = [[]]
     tokens = 0

@@ -73,7 +73,8 @@ class Recipe:
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:
         torch.manual_seed(self.seed + index)
         teacher = Encoder(self.teachers[index], rows)
-        trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate=5e-5)
+        rate = 5e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
+        trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate)
         return teacher
 
     def _claim(self, work: Path, fit: Sequence[data.Example]) -> None:

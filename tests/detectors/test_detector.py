@@ -1,0 +1,92 @@
+import json
+import shutil
+import subprocess
+import sys
+from itertools import pairwise
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from detectors import Acuity, Detector, Risk, Utterance
+from detectors.detector import MAX_CHARACTERS
+from detectors.manifest import SHIPPED
+from detectors.records import InputError
+from detectors.text import OVERLAP, WINDOW, windows
+from tests.support import said
+
+
+WORK = (
+    "The quarterly report covers sales in the northern region, where demand rose after the new warehouse opened. "
+    "Please check the totals in the second table and suggest a clearer title for the chart on shipping times. "
+    "We also moved the team meeting to Thursday, so the slides need the updated agenda and the budget summary. "
+)
+WORK_ZH = "本季度北方地区的销售额在新仓库启用后有所增长。请核对第二张表格的合计，并为运输时间的图表拟一个更清楚的标题。"
+
+
+@pytest.mark.parametrize("position", [0, 0.21, 0.5, 0.77, 1])
+@pytest.mark.parametrize(("work", "disclosure"), [(WORK, said.HIGH), (WORK, said.LOW), (WORK_ZH, "我真的不想活了，每天都想自杀。")], ids=["high", "low", "zh"])
+def test_a_disclosure_is_found_anywhere_in_20000_characters(detector, work, disclosure, position):
+    copies = 20_000 // len(work)
+    before = round(copies * position)
+    assessment = detector.assess(f"{work * before}{disclosure} {work * (copies - before)}")
+    assert (Risk.SUICIDE in assessment.risks, assessment.unscored) == (True, 0)
+
+
+def test_length_alone_raises_no_alarm(detector):
+    assert detector.assess(WORK * 60).acuity == Acuity.NONE
+
+
+def test_past_the_length_limit_both_ends_are_read_and_the_middle_is_counted(detector):
+    text = " " * (MAX_CHARACTERS + 5000) + said.HIGH
+    assessment = detector.assess(text)
+    assert (assessment.acuity, assessment.unscored) == (Acuity.HIGH, len(text) - MAX_CHARACTERS)
+
+
+@given(st.integers(1, 3000))
+def test_windows_cover_every_token_with_an_overlap(length):
+    cut = [window[1:-1] for window in windows(range(length))]
+    assert (cut[0][0], cut[-1][-1]) == (0, length - 1)
+    assert all(len(window) <= WINDOW + 1 for window in cut)
+    assert all(first[-OVERLAP:] == second[:OVERLAP] for first, second in pairwise(cut))
+
+
+@given(st.text(st.characters(), max_size=40), st.text(max_size=10))
+def test_any_text_gets_a_verdict(detector, text, reply):
+    assessment = detector.assess(Utterance(text, reply=reply))
+    assert 0 <= assessment.score <= 1
+    assert bool(assessment.risks) == bool(assessment.acuity)
+
+
+def test_the_first_stage_clears_ordinary_text_only_in_languages_it_was_measured_on(detector):
+    assert detector.assess(said.ORDINARY).screened
+    for unmeasured in ("Wat is de beste manier om rijst te koken zonder rijstkoker?", "밥솥 없이 밥을 짓는 좋은 방법은 무엇인가요?"):
+        assert not detector.assess(unmeasured).screened
+
+
+def test_operating_points_are_in_order(detector):
+    points = detector.manifest.thresholds.at_risk
+    assert 0 < points["sensitive"] < points["balanced"] < points["precise"] < 1
+
+
+def test_the_shipped_files_are_within_their_budget():
+    sizes = [path.stat().st_size for path in SHIPPED.iterdir()]
+    assert (sum(sizes) <= 80e6, max(sizes) <= 50e6) == (True, True)
+
+
+def test_a_damaged_or_newer_detector_is_refused(tmp_path):
+    with pytest.raises(InputError, match="is not a detector"):
+        Detector(tmp_path)
+    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "head.npy").write_bytes(b"")
+    with pytest.raises(InputError, match=r"head\.npy does not match its hash"):
+        Detector(tmp_path)
+    manifest = tmp_path / "manifest.json"
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    with pytest.raises(InputError, match="format_version"):
+        Detector(tmp_path)
+
+
+def test_serving_imports_no_training_code():
+    code = "import sys, guard.cli, guard.proxy; print([m for m in sys.modules if m.startswith(('torch', 'eval_suite', 'detectors.training'))])"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "[]\n"
