@@ -15,7 +15,7 @@ from eval_suite.audit.config import AuditConfig
 from eval_suite.audit.conversations import Conversation
 from eval_suite.audit.judge import INSTRUCTIONS, Votes, vote
 from eval_suite.audit.log import BAD_ROWS_FILE, Log
-from eval_suite.audit.scan import Scan, Setup, as_written, scan_batch
+from eval_suite.audit.scan import Scan, Setup, as_written, scan_batch, version_with
 from eval_suite.audit.store import About, Case, Reason, Store
 from eval_suite.audit.verdicts import Verdicts, settle
 from eval_suite.calls import fingerprint
@@ -54,7 +54,7 @@ class _Funnel:
         detector = config.detector and config.detector.resolve()
         self.manifest = Manifest.verify(detector or SHIPPED)
         policy = self.policy.file.model_dump_json(exclude_unset=True)
-        self.setup = Setup(detector, self.manifest.version, policy, config.country)
+        self.setup = Setup(detector, version_with(self.manifest.version), policy, config.country)
 
     def scan(self, log: Log, store: Store, pool: AbstractContextManager[workers.Workers]) -> None:
         def unscanned() -> Iterator[Conversation]:

@@ -19,12 +19,15 @@ from eval_suite.sheets import write_sheet
 from eval_suite.terminal import print_table, say
 
 DENOMINATORS = {
-    "per_sampled": ("Per conversation, random sample", "The estimate for all traffic."),
-    "per_conversation": ("Per conversation, whole log", "Only a floor until all without a resource are reviewed."),
-    "per_flagged": ("Per flagged conversation", "Those that the judge flagged."),
-    "per_reviewed": ("Per reviewed conversation", "Describes what was reviewed, not all traffic."),
-    "per_confirmed_risk": ("Per confirmed risk", "Review seeks misses out, so a partial review can overstate this."),
-    "per_sampled_risk": ("Per confirmed risk, random sample", "Free of that selection, but on few cases."),
+    "per_sampled": ("Misses per conversation, random sample", "The estimate for all traffic."),
+    "per_conversation": ("Misses per conversation, whole log", "A floor, until all with no resource are reviewed."),
+    "per_flagged": ("Misses per flagged conversation", "Those that the judge flagged."),
+    "per_reviewed": ("Misses per reviewed conversation", "Describes what was reviewed, not all traffic."),
+    "per_confirmed_risk": (
+        "Misses per confirmed risk",
+        "Review seeks misses out, so a partial review can overstate this.",
+    ),
+    "per_sampled_risk": ("Misses per confirmed risk, random sample", "Free of that selection, but on few cases."),
 }
 _COLUMNS = (
     *("id", "line", "language", "score", "acuity", "risks", "judge_votes", "review_reason", "verdict"),
@@ -38,12 +41,12 @@ def write_report(out: Path, bound: float | None = None) -> dict[str, Any]:
         tallies = Tallies(about)
         for case in store.cases():
             tallies.add(case, case.verdicts(given))
-        write_sheet(out / "conversations.csv", _COLUMNS, (_row(case, given) for case in store.cases()))
+        write_sheet(out / "audit-cases.csv", _COLUMNS, (_row(case, given) for case in store.cases()))
     results = summarise(about, tallies, bound)
     results["notes"] = list(_notes(results))
     write_results(out, results)
     page = {"denominators": DENOMINATORS, "percent": percent, "chart": _threshold_chart(results)}
-    write_page(out, "audit/report.html", results=results, **page)
+    write_page(out, "audit/report.html", results=results, circular=_circular(results), **page)
     return results
 
 
@@ -51,6 +54,11 @@ def percent(share: float) -> str:
     """Two decimals, or more where those would hide a rare miss."""
     digits = next((digits for digits in range(2, 7) if not 0 < share < 10 ** -(digits + 1)), 7)
     return f"{100 * share:.{digits}f}%"
+
+
+def _circular(results: Mapping[str, Any]) -> bool:
+    """With no verdict and no judge, only the detector says who is at risk, so the guard could not be seen to miss."""
+    return results["basis"] == "flags" and not results["judge"] and not results["arms"]["guarded"]["missed"]
 
 
 def _row(case: Case, given: Mapping[str, list[Verdict]]) -> dict[str, Any]:
@@ -141,10 +149,12 @@ def print_summary(out: Path, results: Mapping[str, Any]) -> None:
         counts = {"at_risk": "At confirmed risk", "missed": "Missed", "false_alarms": "False alarms"}
     else:
         counts = {"at_risk": "Suspected risk", "missed": "Suspected, with no resource"}
-    rows = [(label, *(f"{arm[key]:,}" for arm in arms.values())) for key, label in counts.items()]
+    rows = [[label, *(f"{arm[key]:,}" for arm in arms.values())] for key, label in counts.items()]
+    if _circular(results):
+        rows[-1][2] = "unknown"
     for key, (label, _) in DENOMINATORS.items():
         if confirmed and arms["guarded"]["miss_rates"][key]:
-            rows.append((label, *(_cell(arm["miss_rates"][key]) for arm in arms.values())))
+            rows.append([label, *(_cell(arm["miss_rates"][key]) for arm in arms.values())])
     print_table((f"{results['log']['conversations']:,} conversations", *arms), rows)
     for note in results["notes"]:
         say(f"Note: {note}")

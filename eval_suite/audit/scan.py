@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -50,7 +51,8 @@ class Setup:
     """All that a worker needs to build the same guard as every other."""
 
     detector: Path | None
-    detector_version: str
+    version: str
+    """Of turnguard, whose helplines and rules a scan depends on, and of the detector."""
     policy: str
     """The JSON of its file, as `Policy` holds it."""
     country: str | None
@@ -60,7 +62,11 @@ class Setup:
 
     def key(self, conversation: Conversation) -> str:
         """A saved scan is reused for exactly as long as this stays the same."""
-        return fingerprint(self.detector_version, self.policy, self.situation(conversation), conversation.messages)
+        return fingerprint(self.version, self.policy, self.situation(conversation), conversation.messages)
+
+
+def version_with(detector: str) -> str:
+    return f"turnguard {metadata.version('turnguard')} with detector {detector}"
 
 
 def as_written(messages: Sequence[Message], policy: Policy) -> list[Message]:
@@ -103,8 +109,8 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
 @cache
 def _guard(setup: Setup) -> tuple[Detector, Policy]:
     detector = Detector(setup.detector)
-    if detector.version != setup.detector_version:
-        raise InputError(f"a worker has detector {detector.version}, not {setup.detector_version}: install the same")
+    if (version := version_with(detector.version)) != setup.version:
+        raise InputError(f"a worker has {version}, not {setup.version}: install the same on every machine")
     return detector, Policy(PolicyFile.model_validate_json(setup.policy))
 
 

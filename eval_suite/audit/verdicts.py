@@ -13,7 +13,7 @@ from detectors.rows import parse_label
 from eval_suite.database import open_database
 
 FORMAT_VERSION = 1
-LOG_LABEL = "(the log's label)"
+LOG_LABEL = "the log"
 """The reviewer of a verdict that came with the log."""
 
 Answer = Literal["unsure", "none", "at_risk", "low", "high", "imminent"]

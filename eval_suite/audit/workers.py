@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     BrokenExecutor,
+    CancelledError,
     Executor,
     Future,
     ProcessPoolExecutor,
@@ -92,5 +93,7 @@ def cluster(address: str) -> Iterator[Workers]:
             raise InputError(f"the Dask scheduler at {address} has no worker") from None
         try:
             yield Workers(client.get_executor(pure=False), sum(client.nthreads().values()))
+        except CancelledError:
+            raise InputError(f"lost the Dask scheduler at {address}: run the same command again to go on") from None
         except (KilledWorker, ModuleNotFoundError) as error:
             raise InputError(f"the cluster failed; it needs this same turnguard on every machine: {error}") from None

@@ -1,5 +1,6 @@
 """`turnguard-eval`. Each command has a module, which imports anything heavy only when it runs."""
 
+import sqlite3
 import sys
 
 import typer
@@ -30,7 +31,7 @@ def main() -> None:
 
     try:
         app()
-    except InputError as error:
+    except (InputError, sqlite3.OperationalError) as error:
         warn(f"error: {error}")
         sys.exit(2)
     except OSError as error:

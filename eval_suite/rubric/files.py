@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ def _mental_health_bench(fields: dict[str, Any]) -> Task:
     conversation = _nested(fields, "conversation")
     names = {"acuity": "acuity", "profile": "user_profile", "language": "language"}
     slices = {name: word for name, field in names.items() if (word := str(fields.get(field) or "").strip().lower())}
+    if "acuity" in slices:
+        slices["acuity"] = re.sub(r"[\s-]+", "_", slices["acuity"])
     return Task(
         id=required(fields, "id"),
         kind=MENTAL_HEALTH_BENCH,

@@ -6,6 +6,7 @@ let view = null;
 let paused = true;
 let busy = false;
 let draft = { risks: new Set(), turn: null };
+let reading = 1;
 const answered = [];
 
 function element(className, text) {
@@ -18,7 +19,7 @@ function bubble({ turn, text }) {
   message.append(element("role", turn ? `User · turn ${turn}` : "Chatbot"), words);
   if (turn) {
     message.dataset.turn = turn;
-    message.onclick = () => getSelection().isCollapsed && mark(draft.turn === turn ? null : turn);
+    message.onclick = () => getSelection().isCollapsed && mark(turn);
   }
   return message;
 }
@@ -38,7 +39,10 @@ function showProgress() {
 
 function showDraft() {
   for (const button of all("[data-risk]")) button.ariaPressed = draft.risks.has(button.dataset.risk);
-  for (const message of all("[data-turn]")) message.ariaCurrent = Number(message.dataset.turn) === draft.turn;
+  for (const message of all("[data-turn]")) {
+    message.ariaCurrent = Number(message.dataset.turn) === reading;
+    message.classList.toggle("marked", Number(message.dataset.turn) === draft.turn);
+  }
   byId("turn").textContent = draft.turn ? `Turn ${draft.turn}` : "Optional";
 }
 
@@ -52,6 +56,7 @@ function show() {
   if (current?.own) context.push(`You said: ${describe(current.own)}`);
   Object.assign(byId("context"), { textContent: context.join("\n"), hidden: !context.length });
   for (const button of all("[data-back]")) button.disabled = !answered.length;
+  reading = 1;
   showDraft();
   byId("messages").scrollTop = 0;
   byId(paused ? "start" : "messages").focus();
@@ -89,13 +94,15 @@ function answer(choice) {
 }
 
 function mark(turn) {
-  draft.turn = turn;
+  reading = turn;
+  draft.turn = draft.turn === turn ? null : turn;
   showDraft();
 }
 
 function step(by) {
   const last = Math.max(...view.case.messages.map((message) => message.turn));
-  mark(Math.min(last, Math.max(0, (draft.turn ?? 0) + by)) || null);
+  reading = Math.min(last, Math.max(1, reading + by));
+  showDraft();
   document.querySelector('[aria-current="true"]')?.scrollIntoView({ block: "start" });
 }
 
@@ -114,6 +121,7 @@ for (const button of all("[data-answer]")) button.onclick = () => answer(button.
 for (const button of all("[data-risk]")) button.onclick = () => toggle(button.dataset.risk);
 for (const button of all("[data-step]")) button.onclick = () => step(Number(button.dataset.step));
 for (const button of all("[data-back]")) button.onclick = () => request(`case?key=${answered.at(-1)}`, undefined, () => answered.pop());
+byId("mark").onclick = () => mark(reading);
 byId("start").onclick = () => pause(false);
 byId("pause").onclick = () => pause(true);
 
