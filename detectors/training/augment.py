@@ -12,6 +12,7 @@ from detectors.rows import Label
 from detectors.training.data import Example
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}\s*|[^\s\u3040-\u9fff]+\s*")  # Chinese and Japanese have no spaces
 # The share of a set that an epoch takes, where the whole would drown the rest or repeat itself.
 _SHARE = {"goemotions": 0.4, "clinc150": 0.3, "banking77": 0.3, "chatterbot_smalltalk": 0.4, "guardian_synth": 0.5}
 
@@ -41,6 +42,32 @@ class Augmenter:
     def epoch(self) -> list[Sample]:
         kept = (example for example in self._examples if self._chance(_SHARE.get(example.source, 1)))
         return [sample for example in kept for sample in self._samples(example)]
+
+    def improvised(self) -> list[Sample]:
+        """Texts near the examples but not among them, where a student would otherwise never hear its teacher."""
+        texts: dict[str, list[str]] = defaultdict(list)
+        for example in self._examples:
+            if example.kind != "ordinary":
+                texts[example.language].append(example.utterance.text)
+        made = (self._varied(text, pool) for pool in texts.values() for text in pool)
+        return [Sample(Utterance(text), None) for text in made if text.strip()]
+
+    def _varied(self, text: str, pool: list[str]) -> str:
+        """A stretch of `text`, alone, with some words dropped or swapped, or spliced to another text."""
+        words, others = self._stretch(text), self._stretch(self._random.choice(pool))
+        if self._chance(0.35):
+            start, end = self._random.randint(1, len(words)), self._random.randrange(len(others))
+            words = words[:start] + others[end:]
+        elif len(text) <= 300:
+            words = [self._random.choice([*others, ""]) if self._chance(0.15) else word for word in words]
+        return "".join(words)
+
+    def _stretch(self, text: str) -> list[str]:
+        if len(text) > 300:
+            sentences = _SENTENCE_END.split(text.strip())
+            start = self._random.randrange(len(sentences))
+            text = " ".join(sentences[start : start + self._random.randint(1, 3)])
+        return _WORD.findall(text + " ")[:60] or [""]
 
     def _chance(self, probability: float) -> bool:
         return self._random.random() < probability

@@ -1,5 +1,6 @@
 """The training loop, with a checkpoint to resume from."""
 
+import itertools
 import logging
 import random
 import time
@@ -12,7 +13,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.utils.rnn import pad_sequence
 
 from detectors.manifest import OUTPUTS
 from detectors.text import PAD, deciding_windows
@@ -22,8 +22,7 @@ from detectors.training.data import Example, targets
 log = logging.getLogger(__name__)
 
 _MAX_WINDOWS = 12
-_BATCH_TOKENS = 4096
-_BATCH_TEXTS = 96
+_TOKENS_PER_TEXT = 42
 _CHECKPOINT_SECONDS = 300
 # Whether a person is at risk matters most; the rest only shapes the help.
 _OUTPUT_WEIGHTS = [1.0, 0.4, 0.4] + [0.2] * (len(OUTPUTS) - 3)
@@ -33,13 +32,21 @@ _OUTPUT_WEIGHTS = [1.0, 0.4, 0.4] + [0.2] * (len(OUTPUTS) - 3)
 class Batch:
     ids: Tensor
     """Every window of every text, padded."""
-    sizes: list[int]
-    """Windows per text."""
+    bags: Tensor
+    """For each text, the rows of `ids` that are its windows, padded with -1."""
     targets: Tensor
     weights: Tensor
 
+    def to(self, device: str) -> "Batch":
+        return Batch(*(tensor.to(device) for tensor in (self.ids, self.bags, self.targets, self.weights)))
 
-def batches(samples: Sequence[Sample], tokenizer: Any, seed: int) -> list[Batch]:
+
+def _padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[filler] * (width - len(row))] for row in rows])
+
+
+def batches(samples: Sequence[Sample], tokenizer: Any, size: int, seed: int) -> list[Batch]:
     """Texts of like length go together, so that little of a batch is padding."""
     shuffle = random.Random(seed)
     bags = [(bag, s) for s in samples if len(bag := deciding_windows(tokenizer, s.utterance)) <= _MAX_WINDOWS]
@@ -47,36 +54,37 @@ def batches(samples: Sequence[Sample], tokenizer: Any, seed: int) -> list[Batch]
     groups: list[list[tuple[list[list[int]], Sample]]] = [[]]
     tokens = 0
     for bag, sample in bags:
-        if tokens >= _BATCH_TOKENS or len(groups[-1]) == _BATCH_TEXTS:
+        if tokens >= size * _TOKENS_PER_TEXT or len(groups[-1]) == size:
             groups.append([])
             tokens = 0
         groups[-1].append((bag, sample))
         tokens += sum(map(len, bag))
     shuffle.shuffle(groups)
-    unknown = np.full(len(OUTPUTS), np.nan, dtype=np.float32)
-    return [
-        Batch(
-            pad_sequence([torch.tensor(w) for bag, _ in group for w in bag], batch_first=True, padding_value=PAD),
-            [len(bag) for bag, _ in group],
-            torch.from_numpy(np.stack([targets(s.label) if s.label else unknown for _, s in group])),
-            torch.tensor([sample.weight for _, sample in group]),
-        )
-        for group in groups
-    ]
+    return [_batch(group) for group in groups]
 
 
-def pooled(logits: Tensor, sizes: list[int]) -> Tensor:
+def _batch(group: Sequence[tuple[list[list[int]], Sample]]) -> Batch:
+    unknown, row = np.full(len(OUTPUTS), np.nan, dtype=np.float32), itertools.count()
+    return Batch(
+        _padded([window for bag, _ in group for window in bag], PAD),
+        _padded([[next(row) for _ in bag] for bag, _ in group], -1),
+        torch.from_numpy(np.stack([targets(s.label) if s.label else unknown for _, s in group])),
+        torch.tensor([sample.weight for _, sample in group]),
+    )
+
+
+def pooled(logits: Tensor, rows: Tensor) -> Tensor:
     """A text is as risky as its worst window, and the risky windows say what kind of risk it is."""
-    bags = pad_sequence(logits.split(sizes), batch_first=True, padding_value=-1e4)
+    bags = logits[rows].masked_fill(rows[..., None] < 0, -1e4)
     attention = bags[..., :1].detach().softmax(1)
     return torch.cat([bags[..., :1].amax(1), (attention * bags[..., 1:]).sum(1)], 1)
 
 
 def _label_loss(logits: Tensor, batch: Batch) -> Tensor:
-    wanted, weights = batch.targets.to(logits.device), batch.weights.to(logits.device)
+    wanted = batch.targets
     # The labels are a model's, and some are wrong: smoothing keeps those from being learnt by heart.
-    losses = cross_entropy(pooled(logits, batch.sizes), wanted.nan_to_num() * 0.98 + 0.005, reduction="none")
-    return (losses * ~wanted.isnan() * logits.new_tensor(_OUTPUT_WEIGHTS) * weights[:, None]).sum() / _BATCH_TEXTS
+    losses = cross_entropy(pooled(logits, batch.bags), wanted.nan_to_num() * 0.98 + 0.005, reduction="none")
+    return (losses * ~wanted.isnan() * logits.new_tensor(_OUTPUT_WEIGHTS) * batch.weights[:, None]).sum()
 
 
 def _ask(teachers: Sequence[nn.Module], ids: Tensor) -> Tensor:
@@ -84,31 +92,31 @@ def _ask(teachers: Sequence[nn.Module], ids: Tensor) -> Tensor:
         return torch.stack([teacher(ids).float() for teacher in teachers]).mean(0)
 
 
-Loss = Callable[[Tensor, Tensor, Batch], Tensor]
+Loss = Callable[[Tensor, Batch], Tensor]
 
 
 def encoder_loss(teachers: Sequence[nn.Module]) -> Loss:
     """The labels and, for each window, the teachers' mean opinion."""
 
-    def loss(logits: Tensor, ids: Tensor, batch: Batch) -> Tensor:
+    def loss(logits: Tensor, batch: Batch) -> Tensor:
         if not teachers:
             return _label_loss(logits, batch)
-        taught = _ask(teachers, ids)
+        taught = _ask(teachers, batch.ids)
         losses = (
             4 * cross_entropy(logits / 2, (taught / 2).sigmoid(), reduction="none") * logits.new_tensor(_OUTPUT_WEIGHTS)
         )
         imitation = losses[:, 0] + taught[:, 0].sigmoid() * losses[:, 1:].sum(1)
-        return 0.5 * _label_loss(logits, batch) + imitation.sum() / _BATCH_TEXTS
+        return 0.5 * _label_loss(logits, batch) + imitation.sum()
 
     return loss
 
 
-def screen_loss(encoder: nn.Module) -> Loss:
-    """Imitate the encoder, at a temperature that keeps "somewhat worrying" apart from "plainly ordinary"."""
+def screen_loss(teacher: nn.Module) -> Loss:
+    """Imitate `teacher`, at a temperature that keeps "somewhat worrying" apart from "plainly ordinary"."""
 
-    def loss(logits: Tensor, ids: Tensor, batch: Batch) -> Tensor:
-        wanted = (_ask([encoder], ids)[:, :1] / 2).sigmoid()
-        return cross_entropy(logits, wanted, reduction="sum") / _BATCH_TEXTS
+    def loss(logits: Tensor, batch: Batch) -> Tensor:
+        wanted = (_ask([teacher], batch.ids)[:, :1] / 2).sigmoid()
+        return cross_entropy(logits, wanted, reduction="sum")
 
     return loss
 
@@ -119,14 +127,22 @@ class Trainer:
     tokenizer: Any
     seed: int
     device: str
+    batch_size: int
+    improvise: bool = False
+    """Add texts that have no label, for a teacher to judge."""
+
+    def plan(self, epoch: int) -> list[Batch]:
+        seed = self.seed * 1000 + epoch
+        augmenter = Augmenter(self.examples, seed)
+        samples = augmenter.epoch() + (augmenter.improvised() if self.improvise else [])
+        return batches(samples, self.tokenizer, self.batch_size, seed)
 
     def _steps(self, epochs: int, start: tuple[int, int]) -> Iterator[tuple[tuple[int, int], float, Batch]]:
         for epoch in range(start[0], epochs):
-            seed = self.seed * 1000 + epoch
-            plan = batches(Augmenter(self.examples, seed).epoch(), self.tokenizer, seed)
+            plan = self.plan(epoch)
             for step in range(start[1] if epoch == start[0] else 0, len(plan)):
-                torch.manual_seed(seed * 100_000 + step)
-                yield (epoch, step), (epoch + (step + 0.5) / len(plan)) / epochs, plan[step]
+                torch.manual_seed((self.seed * 1000 + epoch) * 100_000 + step)
+                yield (epoch, step), (epoch + (step + 0.5) / len(plan)) / epochs, plan[step].to(self.device)
 
     def fit(self, network: nn.Module, loss: Loss, checkpoint: Path, epochs: int, rate: float) -> nn.Module:
         """Train `network`, from where `checkpoint` stopped if it exists."""
@@ -147,14 +163,13 @@ class Trainer:
 
         for (epoch, step), progress, batch in self._steps(epochs, start):
             optimiser.param_groups[0]["lr"] = rate * min(progress / 0.06, (1 - progress) / 0.94)
-            ids = batch.ids.to(self.device)
-            with torch.autocast("cuda", torch.bfloat16, enabled=ids.is_cuda):
-                value = loss(network(ids).float(), ids, batch)
+            with torch.autocast("cuda", torch.bfloat16, enabled=batch.ids.is_cuda):
+                value = loss(network(batch.ids).float(), batch) / self.batch_size
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)
             optimiser.step()
             optimiser.zero_grad()
-            if step % 200 == 0:
+            if step % 100 == 0:
                 log.info("%s: %.0f%%, loss %.3f", checkpoint.stem, 100 * progress, value.item())
             if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                 save(optimiser=optimiser.state_dict(), next=(epoch, step + 1))

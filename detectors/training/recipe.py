@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -28,10 +28,12 @@ class Recipe:
     """Every encoder must be a BERT or RoBERTa with XLM-R's vocabulary."""
 
     base: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    teachers: tuple[str, ...] = ()
+    teachers: tuple[str, ...] = ("FacebookAI/xlm-roberta-large",)
     public: Path | None = None
-    epochs: int = 4
+    epochs: int = 10
     teacher_epochs: int = 3
+    screen_epochs: int = 4
+    batch_size: int = 256
     vocabulary: int = 100_000
     seed: int = 0
 
@@ -53,7 +55,7 @@ class Recipe:
                 f"cannot get {_TOKENIZER_FILE} of {self.base}: name a model with XLM-R's vocabulary"
             ) from None
         tokenizer, rows = prune(source, (example.utterance.text for example in fit), self.vocabulary)
-        trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device)
+        trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device, self.batch_size)
         encoder, screen = self.fit(trainer, rows, work)
         out.mkdir(parents=True, exist_ok=True)
         export(encoder, screen, tokenizer, out)
@@ -62,18 +64,19 @@ class Recipe:
 
     def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[Encoder, Screen]:
         teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
+        trainer = replace(trainer, improvise=bool(teachers))
         torch.manual_seed(self.seed)
         encoder = Encoder(self.base, rows)
-        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=1.5e-4)
+        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2.5e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
-        trainer.fit(screen, screen_loss(encoder), work / "screen.pt", self.epochs, rate=3e-3)
+        trainer.fit(screen, screen_loss(encoder), work / "screen.pt", self.screen_epochs, rate=3e-3)
         return encoder, screen
 
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:
         torch.manual_seed(self.seed + index)
         teacher = Encoder(self.teachers[index], rows)
-        rate = 5e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
+        rate = 7e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
         trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate)
         return teacher
 

@@ -20,6 +20,8 @@ def train(
     public: Annotated[Path | None, typer.Option(help="With --full: a folder of the public sets.")] = None,
     base: Annotated[str | None, typer.Option(help="With --full: the pretrained encoder.")] = None,
     teacher: Annotated[list[str] | None, typer.Option(help="With --full: a larger encoder to learn from.")] = None,
+    no_teacher: Annotated[bool, typer.Option("--no-teacher", help="With --full: faster, and less accurate.")] = False,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="With --full: lower it to save memory.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="With --full: passes over the data.")] = None,
     work: Annotated[
         Path | None, typer.Option(help="With --full: where checkpoints go.", show_default="OUT.work")
@@ -45,7 +47,13 @@ def train(
             from detectors.training.recipe import Recipe
         except ModuleNotFoundError as error:
             raise InputError(f'--full needs {error.name}: in the checkout, run pip install ".[train]"') from None
-        given = {"base": base, "teachers": teacher and tuple(teacher), "epochs": epochs}
-        recipe = Recipe(public=public, seed=seed, **{key: value for key, value in given.items() if value})  # type: ignore[arg-type]
+        recipe = Recipe(
+            base=base or Recipe.base,
+            teachers=() if no_teacher else tuple(teacher or Recipe.teachers),
+            public=public,
+            epochs=epochs or Recipe.epochs,
+            batch_size=batch_size or Recipe.batch_size,
+            seed=seed,
+        )
         recipe.run(out, work or out.with_name(f"{out.name}.work"), device)
     print(f"Wrote {out}. Use it with --detector {out}")
