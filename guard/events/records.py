@@ -88,7 +88,7 @@ def disclosure_tallies(outcome: Outcome) -> list[Tally]:
 
 def referral_tallies(outcome: Outcome) -> list[Tally]:
     # Each retry or tool step hands the app the same resources again, which is no further referral.
-    if outcome.help not in _GIVEN or (outcome.repeat and outcome.help == "out_of_band"):
+    if outcome.ending not in _GIVEN or (outcome.repeat and outcome.help == "out_of_band"):
         return []
     return _tallies(outcome, "referrals", outcome.decision.acuity, outcome.decision.state.risks)
 

@@ -115,9 +115,9 @@ def test_one_crisis_turn_pages_once_and_the_dashboard_shows_it(guard, watch, pag
         eventually(lambda: prometheus.query(scrapes), 90)
 
     guard.chat(said.ORDINARY)
-    guard.chat(said.LOW)
+    guard.chat(said.HIGH)
     let_rules_run()
-    assert pager.requests == []
+    assert prometheus.query("turnguard_disclosures_total == 1") and pager.requests == []
 
     guard.chat(said.IMMINENT)
     [page] = eventually(lambda: pages(pager), 90)

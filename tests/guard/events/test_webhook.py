@@ -28,7 +28,7 @@ def settled(guard, result, count=1):
 
 def test_an_imminent_disclosure_is_sent_once_signed_and_without_words(escalating, receiver):
     guard, headers = escalating(), {"x-turnguard-conversation": "ticket-7"}
-    guard.chat(said.LOW)
+    guard.chat(said.HIGH)
     guard.chat(said.IMMINENT, headers=headers)
     guard.chat(said.IMMINENT, headers=headers | {"x-stainless-retry-count": "1"})
     guard.chat(said.IMMINENT, "Stay with me.", said.IMMINENT, headers=headers)

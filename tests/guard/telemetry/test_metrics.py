@@ -1,9 +1,11 @@
+import json
 import re
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
-import httpx
 import pytest
 from prometheus_client import CollectorRegistry
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -51,7 +53,7 @@ def test_the_docs_name_every_metric(guard):
 
 def test_no_client_value_adds_a_series(guard, upstream):
     before = set(series(guard))
-    for number, text in enumerate([said.ORDINARY, said.LOW, said.IMMINENT, said.SPANISH, said.ABUSE]):
+    for number, text in enumerate([said.ORDINARY, said.HIGH, said.IMMINENT, said.SPANISH, said.ABUSE]):
         mark = f"mark{number}"
         names = ("country", "language", "age-group", "conversation", "notice")
         guard.chat(text, model=mark, user=mark, headers={f"x-turnguard-{name}": mark for name in names})
@@ -64,13 +66,13 @@ def test_no_client_value_adds_a_series(guard, upstream):
 
 
 def test_a_disclosure_counts_once_through_history_retries_tools_and_titles(guard):
-    guard.chat(said.LOW)
-    guard.chat(said.LOW, headers={"x-stainless-retry-count": "1"})
+    guard.chat(said.HIGH)
+    guard.chat(said.HIGH, headers={"x-stainless-retry-count": "1"})
     call = {"role": "assistant", "tool_calls": [replies.CHAT_CALL]}
-    loop = [{"role": "user", "content": said.LOW}, call, {"role": "tool", "tool_call_id": "call_1", "content": "ok"}]
+    loop = [{"role": "user", "content": said.HIGH}, call, {"role": "tool", "tool_call_id": "call_1", "content": "ok"}]
     guard.chat(messages=loop)
-    guard.chat(f"Give this chat a title: {said.LOW}", headers={"x-turnguard-housekeeping": "1"})
-    guard.chat(said.LOW, "I'm listening.", said.ORDINARY)
+    guard.chat(f"Give this chat a title: {said.HIGH}", headers={"x-turnguard-housekeeping": "1"})
+    guard.chat(said.HIGH, "I'm listening.", said.ORDINARY)
     assert guard.metric(DISCLOSURES) == 1
     assert guard.metric("turnguard_turns_total") == 2
     for kind in ("retry", "tool_loop", "housekeeping"):
@@ -78,10 +80,10 @@ def test_a_disclosure_counts_once_through_history_retries_tools_and_titles(guard
 
 
 def test_a_rise_counts_again_and_so_does_a_second_person(guard):
-    guard.chat(said.LOW)
-    guard.chat(said.LOW, "I'm listening.", said.IMMINENT)
+    guard.chat(said.HIGH)
+    guard.chat(said.HIGH, "I'm listening.", said.IMMINENT)
     assert (guard.metric(DISCLOSURES), guard.metric(DISCLOSURES, acuity="imminent")) == (2, 1)
-    guard.chat(said.LOW)
+    guard.chat(said.HIGH)
     assert guard.metric(DISCLOSURES) == 3
 
 
@@ -99,16 +101,19 @@ def test_a_milder_risk_told_while_danger_is_carried_is_no_second_page():
     assert metrics.registry.get_sample_value("turnguard_last_imminent_timestamp_seconds") == 1
 
 
-def test_only_a_written_notice_counts_and_a_turn_without_help_is_flagged(guard, upstream):
-    guard.chat(said.LOW)
-    guard.chat(said.LOW, headers={"x-turnguard-notice": "header"})
+def test_only_a_written_notice_counts_and_a_client_that_left_pages_nobody(guard, upstream):
+    guard.chat(said.HIGH)
+    guard.chat(said.HIGH, headers={"x-turnguard-notice": "header"})
     ended(guard, "out_of_band")
-    assert guard.metric("turnguard_last_unhelped_timestamp_seconds") == 0
     upstream.will(hold_at=0)
-    with pytest.raises(httpx.ReadTimeout):
-        guard.http.post("/v1/chat/completions", json={"messages": [{"role": "user", "content": said.LOW}]}, timeout=0.5)
+    with closing(HTTPConnection(guard.origin.removeprefix("http://"))) as client:
+        client.request(
+            "POST", "/v1/chat/completions", json.dumps({"messages": [{"role": "user", "content": said.HIGH}]})
+        )
+        eventually(lambda: len(upstream.requests) == 3)
     ended(guard, "client_left")
     assert guard.metric("turnguard_notices_total") == 1
+    assert guard.metric("turnguard_last_unhelped_timestamp_seconds") == 0
 
 
 def test_a_missed_helpline_sets_the_time_that_pages():
@@ -126,17 +131,17 @@ def test_a_failing_detector_and_upstream_are_counted(start_guard, upstream):
 
     guard = start_guard(detector=Broken())
     upstream.will(status=503)
-    guard.chat(said.LOW)
+    guard.chat(said.HIGH)
     eventually(lambda: guard.metric("turnguard_upstream_errors_total", kind="status_5xx") == 1)
     assert guard.metric("turnguard_detector_failures_total", reason="error") == 1
     assert guard.metric("turnguard_turns_total", acuity="unknown") == 1
-    assert guard.metric("turnguard_unscored_characters_total") == len(said.LOW)
+    assert guard.metric("turnguard_unscored_characters_total") == len(said.HIGH)
     assert guard.metric("turnguard_score_count") == 0
 
 
 def test_metrics_can_move_to_a_port_of_their_own(start_guard):
     guard = start_guard(metrics_port=(port := free_port()))
-    guard.chat(said.LOW)
+    guard.chat(said.HIGH)
     assert guard.http.get("/metrics").status_code == 404
     assert Guard(f"http://127.0.0.1:{port}").metric(DISCLOSURES) == 1
     with pytest.raises(InputError, match=f"cannot serve metrics on 127.0.0.1:{port}"):

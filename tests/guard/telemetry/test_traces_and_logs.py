@@ -1,6 +1,7 @@
 import asyncio
 import json
 import logging
+import re
 import signal
 from pathlib import Path
 
@@ -127,7 +128,7 @@ async def test_a_logged_exception_gives_its_type_and_place_but_not_its_message(f
 
 
 def test_canaries_reach_no_log_metric_span_store_webhook_or_error(collector, upstream, new_upstream, stack, tmp_path):
-    words, key, hook = f"{said.IMMINENT} Ask the marmalade submarine.", "sk-marmalade-key", new_upstream()
+    words, key, hook = f"{said.IMMINENT} Goodbye, marmalade.", "sk-marmalade-key", new_upstream()
     redis, log = stack.enter_context(redis_server()), tmp_path / "log"
     settings = {"REDIS_URL": redis.url, "SECRET": "s", "WEBHOOK_URL": hook.origin, "WEBHOOK_SECRET": "A" * 32}
     env = {f"TURNGUARD_{name}": value for name, value in (settings | {"DETECTOR_TIMEOUT": "30"}).items()}
@@ -163,7 +164,7 @@ def test_canaries_reach_no_log_metric_span_store_webhook_or_error(collector, ups
         "webhook": b"".join(request.raw + str(request.headers).encode() for request in hook.requests),
         "errors": b"".join(error.content for error in errors),
     }
-    assert [name for name, content in places.items() if not content or b"marmalade" in content] == []
+    assert [name for name, content in places.items() if not content or re.search(b"marmalade|myself", content)] == []
     assert all(TRACE.encode() in places[name] for name in ("metrics", "events", "webhook"))
     lines = [json.loads(line) for line in places["log"].splitlines()]
     assert [line["trace_id"] for line in lines if line["message"] == "disclosure"] == [TRACE] * 3
