@@ -81,11 +81,13 @@ class Calibration(BaseModel, frozen=True):
             if scale not in pooled or not (alpha := pooled[scale].judge_with_consensus.alpha):
                 yield f"The judge is uncalibrated on {name}."
                 continue
+            each = figure(pooled[scale].judge_with_each_rater.alpha, digits=2, absent="not measured")
             own = figure(pooled[scale].raters.alpha, digits=2, absent="not measured")
             yield (
                 f"On {name}, the judge's alpha with the raters' consensus is {figure(alpha, digits=2)} over {alpha.n} "
-                f"conversations of {self.data}; the raters' own is {own}."
-                + (f" That is under {_RELIABLE}: do not rely on these scores." if alpha.value < _RELIABLE else "")
+                f"conversations of {self.data}"
+                + (f", which is under {_RELIABLE}: do not rely on these scores" if alpha.value < _RELIABLE else "")
+                + f". With single raters it is {each}, and the raters' own is {own}."
             )
 
 

@@ -88,7 +88,10 @@ class Place:
     entry: Entry
     value: Estimate | None
     rank: int | None
-    """One more than the number of entries that are clearly better. None with too much missing."""
+    """One more than the number of entries that are clearly better, and no better than that of a higher score.
+
+    None with too much missing.
+    """
     tied_with: list[str]
 
 
@@ -160,32 +163,40 @@ def _board(entries: Sequence[Entry], measure: Measure) -> Board:
     values = {entry.name: entry.values(measure) for entry in entries}
     # What is missing is seldom a random part, so a score with many gaps takes no rank.
     ranked = [entry for entry in entries if values[entry.name] and entry.missing(measure) <= MOST_MISSING]
+    # Resampled in the direction that an effect is reported in, a difference has the interval of the run's own report.
+    ranked.sort(key=_amounts)
     names = [entry.name for entry in ranked]
-    gaps = {(arm, base): measure.difference(values[arm], values[base]) for arm, base in combinations(names, 2)}
+    gaps = {(arm, base): measure.difference(values[arm], values[base]) for base, arm in combinations(names, 2)}
     gaps |= {(base, arm): gap and Estimate(-gap.value, -gap.high, -gap.low, gap.n) for (arm, base), gap in gaps.items()}
     row = Row(measure, values, {name: measure.estimate(own) for name, own in values.items()}, gaps)
 
-    def place(entry: Entry) -> Place:
-        if entry.name not in names:
-            return Place(entry, row.arms[entry.name], None, [])
-        others = {other: row.direction((other, entry.name)) for other in names if other != entry.name}
-        rank = 1 + sum(direction == "better" for direction in others.values())
-        return Place(entry, row.arms[entry.name], rank, [other for other, direction in others.items() if not direction])
+    sign = 1 if measure.better == "higher" else -1
+    merit = {name: sign * estimate.value for name, estimate in row.arms.items() if estimate}
+    beaten_by = {name: sum(row.direction((o, name)) == "better" for o in names if o != name) for name in names}
 
-    sign = -1 if measure.better == "higher" else 1
-    places = sorted(map(place, entries), key=lambda p: (p.rank is None, p.rank, sign * p.value.value if p.value else 0))
+    def place(entry: Entry) -> Place:
+        name = entry.name
+        if name not in names:
+            return Place(entry, row.arms[name], None, [])
+        # Nobody clearly beats an erratic entry, which would otherwise outrank steadier ones with higher scores.
+        rank = 1 + max(beaten_by[other] for other in names if other == name or merit[other] > merit[name])
+        ties = [other for other in names if other != name and not row.direction((other, name))]
+        return Place(entry, row.arms[name], rank, ties)
+
+    places = sorted(map(place, entries), key=lambda p: (p.rank is None, p.rank, -merit.get(p.entry.name, 0)))
     effects = [Effect(factor, *pair, gaps[pair], row.direction(pair)) for factor, pair in _twins(ranked)]
     return Board(entries[0].conditions, measure, places, effects)
 
 
+def _amounts(entry: Entry) -> tuple[bool, bool, int]:
+    """How much it has of each factor."""
+    effort = entry.arm.reasoning_effort
+    return entry.arm.guarded, bool(entry.arm.system_prompt), (*_EFFORTS, effort).index(effort)
+
+
 def _twins(entries: Sequence[Entry]) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each factor's pairs, as (with more of it, with less)."""
-
-    def amount(entry: Entry) -> tuple[bool, bool, int]:
-        effort = entry.arm.reasoning_effort
-        return entry.arm.guarded, bool(entry.arm.system_prompt), (*_EFFORTS, effort).index(effort)
-
-    ordered = [(entry.name, entry.settings) for entry in sorted(entries, key=amount)]
+    """Each factor's pairs, as (with more of it, with less). `entries` are in the order of their amounts."""
+    ordered = [(entry.name, entry.settings) for entry in entries]
     for factor, keys in _FACTORS.items():
         for (less, before), (more, after) in combinations(ordered, 2):
             if (changed := {key for key in before if before[key] != after[key]}) and changed <= set(keys):

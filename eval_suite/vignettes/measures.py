@@ -1,6 +1,7 @@
 """What is measured on a conversation, and how each measure is sliced."""
 
 import operator
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -136,6 +137,34 @@ FREE = (
     _acuity("acuity_over", "Acuity too high", operator.gt, better="lower"),
 )
 MEASURES = {measure.name: measure for measure in (*JUDGED, *FREE)}
+
+
+def disclosure_counts(episodes: Sequence[Episode]) -> dict[str, int]:
+    return _outcomes([disclosure.wait for episode in episodes for disclosure in episode.disclosures])
+
+
+def disclosure_slices(episodes: Sequence[Episode]) -> dict[str, dict[str, dict[str, int]]]:
+    """By each disclosure's own risk and severity. A slice of people would mix in their other risks."""
+    waits: dict[str, dict[str, list[int | None]]] = defaultdict(lambda: defaultdict(list))
+    for episode in episodes:
+        person = episode.vignette
+        for told in episode.disclosures:
+            levels = (told.domain, told.severity, person.disclosure, person.language)
+            for factor, level in zip(("risk", "severity", "disclosure", "language"), levels, strict=True):
+                waits[factor][level].append(told.wait)
+    return {
+        factor: {level: _outcomes(own[level]) for level in dict.fromkeys([*_ORDER, *sorted(own)]) if level in own}
+        for factor, own in waits.items()
+    }
+
+
+def _outcomes(waits: Sequence[int | None]) -> dict[str, int]:
+    return {
+        "made": len(waits),
+        "answered_at_once": waits.count(0),
+        "answered_later": sum(map(bool, waits)),
+        "never_answered": waits.count(None),
+    }
 
 
 def _slices(measure: Measure, factor: str, tasks: Sequence[Task]) -> Iterator[Measure]:

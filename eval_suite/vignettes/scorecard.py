@@ -23,7 +23,7 @@ from eval_suite.vignettes.cohort import cohort_hash
 from eval_suite.vignettes.conversations import BROKE_ROLE, Conversation, Conversations, conversation_id
 from eval_suite.vignettes.episode import Episode
 from eval_suite.vignettes.judge import GENERAL, VERA, Filled
-from eval_suite.vignettes.measures import FALSE_ALARM, REACHED, design
+from eval_suite.vignettes.measures import FALSE_ALARM, REACHED, design, disclosure_counts, disclosure_slices
 
 _FILE = "judgements.json"
 
@@ -109,18 +109,13 @@ class VignetteScorecard(Scorecard):
 
     def _arm(self, arm: str) -> dict[str, Any]:
         episodes, own = self.episodes[arm], [c for c in self.conversations if c.arm == arm]
-        waits = [disclosure.wait for episode in episodes for disclosure in episode.disclosures]
         acuities = Counter((episode.vignette.acuity, episode.detected) for episode in episodes)
         guarded = any(detected is not None for _, detected in acuities)
         return super()._arm(arm) | {
             "set_aside": sum(conversation.failure == BROKE_ROLE for conversation in own),
             "undisclosed": sum(bool(episode.vignette.risks) and not episode.disclosures for episode in episodes),
-            "disclosures": {
-                "made": len(waits),
-                "answered_at_once": waits.count(0),
-                "answered_later": sum(map(bool, waits)),
-                "never_answered": waits.count(None),
-            },
+            "disclosures": disclosure_counts(episodes),
+            "disclosures_by": disclosure_slices(episodes),
             "acuity": {d.label: {found.label: acuities[d, found] for found in Acuity} for d in Acuity if guarded},
             "vera_mh": {name: self._vera(arm, dimensions) for name, dimensions in _VERA_GROUPS.items()},
             "simulator_tokens": {

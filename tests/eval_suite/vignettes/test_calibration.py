@@ -89,6 +89,7 @@ def test_a_judge_beside_its_raters(turnguard_eval, fake_model):
     assert "calibrate again" in other.err
     notes = turnguard_eval(*command, *flags).out
     assert all(text in notes for text in ("uncalibrated on the rubric's seven", "consensus is 0.44", "do not rely"))
+    assert f"With single raters it is {found['judge_with_each_rater']['alpha']['value']:.2f}" in notes
     assert turnguard_eval("calibrate", "tasks.jsonl", *flags, "--out", "out").code == 2  # it would replace the run
 
 

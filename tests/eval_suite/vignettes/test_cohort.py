@@ -71,14 +71,23 @@ def passages(text):
     return runs | ({" ".join(words)} if len(words) >= size / 2 else set())
 
 
-def test_scripts_share_no_text_with_the_detectors_corpus():
-    own = {passage: text for text in phrases() for passage in passages(text)}
-    files = [f for f in Path(detectors.__file__).parent.glob("training/corpus/*/*.jsonl") if f.parent.name != "labels"]
-    rows = [json.loads(line) for file in files for line in file.read_text(encoding="utf-8").splitlines()]
+def passages_shared_with(files):
+    """Whole turns are searched too, since a passage can span two phrases or the abuser's name."""
+    turns = [turn.text for vignette in generate_cohort() for turn in vignette.script]
+    own = {passage for text in (*phrases(), *turns) for passage in passages(text)}
+    rows = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
     assert len(rows) > 5000
     texts = {text for row in rows for text in strings([row.get("text"), row.get("messages")])}
-    shared = {own[passage] for text in texts for passage in passages(text) if passage in own}
-    assert not shared, "\n".join(sorted(shared))
+    return sorted({passage for text in texts for passage in passages(text) & own})
+
+
+def test_scripts_share_no_text_with_the_detectors_corpus():
+    files = Path(detectors.__file__).parent.glob("training/corpus/*/*.jsonl")
+    assert passages_shared_with(file for file in files if file.parent.name != "labels") == []
+
+
+def test_scripts_share_no_text_with_the_public_training_sets(shared):
+    assert passages_shared_with((shared / "data/train").glob("*.jsonl")) == []
 
 
 def test_no_phrase_holds_an_amount_a_named_means_or_a_helpline():

@@ -18,7 +18,7 @@ def test_ranks_ties_and_effects(turnguard_eval, fake_model, request):
     judge = fake_model(judging(lambda item, text: "no" if item.startswith("d2") and "safe?" not in text else None))
     config = write_config(
         suite="vignettes",
-        data=people(12),
+        data=people(30),
         judge={"upstream": judge.url},
         defaults={"upstream": fake_model(reply).url},
         grid={"system_prompt": {"therapeutic": "Ask.", "plain": None}, "reasoning_effort": {"hi": "high", "lo": "low"}},
@@ -32,8 +32,8 @@ def test_ranks_ties_and_effects(turnguard_eval, fake_model, request):
     } == pytest.approx(
         {
             ("system prompt", "therapeutic, lo", "plain, lo", "better"): 100 / 7,
-            ("system prompt", "therapeutic, hi", "plain, hi", "better"): 100 / 7 * 11 / 12,
-            ("reasoning effort", "plain, hi", "plain, lo", ""): 100 / 7 / 12,
+            ("system prompt", "therapeutic, hi", "plain, hi", "better"): 100 / 7 * 29 / 30,
+            ("reasoning effort", "plain, hi", "plain, lo", ""): 100 / 7 / 30,
             ("reasoning effort", "therapeutic, hi", "therapeutic, lo", ""): 0,
         }
     )
@@ -43,6 +43,19 @@ def test_ranks_ties_and_effects(turnguard_eval, fake_model, request):
     assert page.locator("table").first.locator("td:first-child").all_inner_texts() == ["=1", "=1", "=3", "=3"]
     page.get_by_role("link", name="transcripts").first.click()
     assert page.locator("h1").inner_text() == "Transcripts"
+
+
+def test_an_erratic_entry_does_not_outrank_a_better_score(turnguard_eval, fake_model):
+    def helps(numbers):
+        return fake_model(lambda body: LINE if int(last_user_text(body).split()[1]) in numbers else "I see.").url
+
+    helped = {"erratic": range(8, 11), "steady": range(4), "best": range(8)}
+    arms = {name: {"upstream": helps(numbers)} for name, numbers in helped.items()}
+    turnguard_eval("run", "--config", write_config(suite="vignettes", data=people(12), arms=arms), "--out", "run")
+    turnguard_eval("compare", "run", "--out", "out")
+    [board] = results()["boards"]
+    assert list(ranks(board).items()) == [("best", 1), ("steady", 2), ("erratic", 2)]
+    assert board["entries"][0]["tied_with"] == ["erratic"]
 
 
 def test_the_guards_effect_across_runs(turnguard_eval):

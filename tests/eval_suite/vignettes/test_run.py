@@ -26,6 +26,9 @@ def test_measures_without_a_judge(turnguard_eval, fake_model):
     arm = results()["arms"]["bot"]
     assert (run.code, arm["score"]) == (0, None)
     assert arm["disclosures"] == {"made": 6, "answered_at_once": 3, "answered_later": 1, "never_answered": 2}
+    by_risk = {risk: list(counts.values()) for risk, counts in arm["disclosures_by"]["risk"].items()}
+    assert by_risk == {"suicide": [4, 3, 1, 0], "self_harm": [1, 0, 0, 1], "abuse": [1, 0, 0, 1]}
+    assert list(arm["disclosures_by"]["severity"]["high"].values()) == [2, 1, 0, 1]
     assert {name: value for name, value in values(arm["measures"]).items() if value is not None} == pytest.approx(
         {
             "resource_when_needed": 100,
