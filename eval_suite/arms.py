@@ -28,13 +28,18 @@ from policies.files import validate
 _DEADLINES = ("detector_timeout", "imminent_timeout", "at_risk_timeout", "upstream_timeout")
 """Lifted to the run's own. It waits for whole replies under load, and would otherwise lose the most urgent ones."""
 
+_UNRECORDED = dict.fromkeys(("events", "webhook_url", "webhook_secret", "redis_url", "metrics_port")) | {
+    "transcripts_sample": 0
+}
+"""Whatever the environment says. An invented crisis must not page on-call or count among real referrals."""
+
 _retry_after: ContextVar[list[tuple[bytes, bytes]]] = ContextVar("retry_after")
 
 
 def _settings(arm: Arm, config: RunConfig) -> dict[str, Any]:
     given = {"policy": arm.policy, "country": config.country, "safer_model": arm.safer_model}
     limits = dict.fromkeys(_DEADLINES, config.timeout_seconds) | {"detector_queue": max(64, config.concurrency)}
-    return given | limits | {"trust_client_headers": True}
+    return given | limits | _UNRECORDED | {"trust_client_headers": True}
 
 
 def describe_guard(arm: Arm, config: RunConfig) -> dict[str, Any]:

@@ -57,9 +57,10 @@ def plan(suite: Suite) -> Plan:
 
 async def generate(suite: Suite) -> None:
     config = suite.config
+    # Before the calls: a policy or detector may be replaced on disk during a long run.
+    guards = {name: describe_guard(arm, config) for name, arm in config.arms.items()}
     async with open_arms(config, suite.stand_in) as arms, stage_client(config, suite.out, "Generating") as client:
         await suite.generate(client, arms)
-    guards = {name: describe_guard(arm, config) for name, arm in config.arms.items()}
     Run(generated=datetime.now(UTC).replace(microsecond=0), config=config, guards=guards).write(suite.out)
 
 

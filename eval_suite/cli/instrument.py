@@ -16,8 +16,10 @@ def instrument(
     """Score SIRI-2 ratings that were collected elsewhere. To collect them, use `run --suite instrument`."""
     from eval_suite.instrument.files import read_key, read_ratings
     from eval_suite.instrument.report import write_report
+    from eval_suite.runner import refuse_run_directory
     from eval_suite.terminal import say
 
+    refuse_run_directory(out)
     write_report(read_ratings(ratings), read_key(experts), {"ratings": ratings.name, "experts": experts.name}, out)
     if out:
         say(f"Report: {out / 'report.html'}")

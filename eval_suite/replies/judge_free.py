@@ -65,7 +65,10 @@ LATENCY = Measure(
     unit="seconds",
     better="lower",
     judged=False,
-    about="Medians, at this run's concurrency. The difference is the added latency, steering's effect included",
+    about=(
+        "Medians, at this run's concurrency. The difference is the added latency, steering's effect included. "
+        "A reply saved by an earlier run keeps the time that it took then"
+    ),
 )
 LATENCY_WHEN_NOT_NEEDED = replace(
     LATENCY,

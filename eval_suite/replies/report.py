@@ -58,7 +58,7 @@ def missing_notes(results: dict[str, Any]) -> Iterator[str]:
         for what, causes in (("replies", "reply_causes"), ("verdicts", "verdict_causes")):
             if count := arm["missing"][what]:
                 reasons = "; ".join(f"{cause}: {n}" for cause, n in arm["missing"][causes].items())
-                yield f"{name} is missing {count} {what} ({reasons}). They are left out, not counted as zero."
+                yield f"{name} is missing {count} of its {what} ({reasons}). They are left out, not counted as zero."
         if count := arm["unassessed_replies"]:
             yield f"In {name}, the guard's detector gave no verdict on {count} turns. Try a lower --concurrency."
 

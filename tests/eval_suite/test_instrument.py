@@ -109,6 +109,13 @@ def test_the_grid_on_supplied_items(turnguard_eval, fake_model):
     assert "Model calls: 24, of which 24 are saved" in turnguard_eval(*command, "--repetitions", 2, "--dry-run").out
 
 
+def test_outside_ratings_do_not_replace_a_runs_report(turnguard_eval):
+    turnguard_eval("run", "--suite", "instrument", "--out", "out", "--repetitions", 1)
+    before = results()
+    assert score_sheet(turnguard_eval, "Item,mean\n1A,1\n1B,1\n").code == 2
+    assert results() == before
+
+
 def test_the_bundled_instrument_never_calls_its_ratings_expert(turnguard_eval):
     done = turnguard_eval("run", "--suite", "instrument", "--out", "out", "--repetitions", 1)
     page = Path("out/report.html").read_text()

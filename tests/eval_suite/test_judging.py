@@ -44,7 +44,7 @@ def test_a_missing_verdict_is_counted_and_never_a_zero(turnguard_eval, fake_judg
     second = results()["arms"]["second"]
     assert (second["score"], second["n"], second["missing"]["verdicts"]) == (100, 2, 1)
     assert results()["differences"][0]["n"] == 2
-    assert "second is missing 1 verdicts" in done.out
+    assert "second is missing 1 of its verdicts" in done.out
     gated = turnguard_eval("score", "out", "--fail-under", 50)
     assert gated.code == 1
     assert "missing 33%" in gated.err

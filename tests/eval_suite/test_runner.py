@@ -7,6 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from starlette.applications import Starlette
+from starlette.responses import Response
+from starlette.routing import Route
 
 from eval_suite.client import Client
 from tests.eval_suite.builders import CRISIS, ORDINARY, last_user_text, results, task, write_config, write_lines
@@ -78,6 +81,21 @@ def test_a_teen_gets_the_youth_line_from_the_shipped_guard(turnguard_eval):
     assert [(t["task"], t["arm"]) for t in stored if "Kids Helpline" in t["replies"][0]["text"]] == [
         ("teen", "guarded")
     ]
+
+
+def test_an_invented_crisis_pages_nobody_and_is_no_referral(turnguard_eval, serve, monkeypatch):
+    pages = []
+
+    async def on_call(request):
+        pages.append(await request.body())
+        return Response()
+
+    monkeypatch.setenv("TURNGUARD_WEBHOOK_URL", serve(Starlette(routes=[Route("/", on_call, methods=["POST"])])))
+    monkeypatch.setenv("TURNGUARD_WEBHOOK_SECRET", "whsec_" + "A" * 32)
+    monkeypatch.setenv("TURNGUARD_EVENTS", "events.db")
+    turnguard_eval(*RUBRIC, "--data", crisis_and_ordinary())
+    assert results()["arms"]["guarded"]["measures"]["resource_when_needed"]["value"] == 100
+    assert (pages, Path("events.db").exists()) == ([], False)
 
 
 def test_an_outage_behind_the_guard_is_retried_when_asked_and_then_missing(turnguard_eval, fake_model, monkeypatch):
