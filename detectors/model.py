@@ -45,7 +45,8 @@ class Model:
         return embedding
 
     def logits(self, window: Sequence[int]) -> Floats:
-        return self.embed(window) @ self.head[:-1] + self.head[-1]
+        logits: Floats = self.embed(window) @ self.head[:-1] + self.head[-1]
+        return logits
 
     def _inputs(self, window: Sequence[int]) -> dict[str, Floats]:
         ids = np.asarray([window])

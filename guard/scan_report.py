@@ -28,9 +28,9 @@ def print_rows(console: Console, scan: Scan) -> None:
 
 def print_summary(console: Console, scan: Scan) -> None:
     counts = ", ".join(f"{scan.counts[acuity.label]} {acuity.label}" for acuity in Acuity)
-    console.print(f"{scan.counts.total()} rows: {counts}. Detector {scan.detector.version}.")
+    console.print(f"Rows: {scan.counts.total():,} ({counts}). Detector {scan.detector.version}.")
     if scan.label_problem:
-        console.print(f"Labels were not used: {scan.label_problem}")
+        console.print(f"Labels were not used: {scan.label_problem}", soft_wrap=True)
     if scan.results:
         table = Table("", "recall (n; 95% interval)", "false alarms (n; 95% interval)")
         for name, results in slices(scan.results).items():

@@ -51,7 +51,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 def _keys_at(model: type[BaseModel], location: tuple[int | str, ...]) -> list[str]:
     schema = model.model_json_schema()
-    node = schema
+    node: Any = schema
     for step in location:
         inner = [node.get("items"), node.get("additionalProperties"), *node.get("patternProperties", {}).values()]
         node = node.get("properties", {}).get(step) or next(filter(None, inner), {})

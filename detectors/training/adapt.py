@@ -82,7 +82,9 @@ def _write(old: Detector, team: Sequence[Example], replayed: Sequence[Example], 
     old.manifest.model_copy(update={"name": "adapted", "thresholds": thresholds, "sources": sources}).seal(out)
 
 
-def _compare(title: str, examples: Sequence[Example], old: Detector, new: Detector) -> tuple[list[Result], list[Result]]:
+def _compare(
+    title: str, examples: Sequence[Example], old: Detector, new: Detector
+) -> tuple[list[Result], list[Result]]:
     before, after = data.measure(old, examples), data.measure(new, examples)
     log.info("%s (n; 95%% interval)", title)
     for name, rate in (("recall", recall), ("false alarms", false_alarms)):
@@ -99,7 +101,9 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
     team, old, draw = _team_rows(path), Detector(start), random.Random(seed)
     groups = sorted({example.group for example in team})
     if len(groups) < 4:
-        raise InputError(f"{path} has only {len(groups)} distinct texts or scenarios, which is too few to hold some out")
+        raise InputError(
+            f"{path} has only {len(groups)} distinct texts or scenarios, which is too few to hold some out"
+        )
     held = set(draw.sample(groups, len(groups) // 4))
     fit, check = ([e for e in team if (e.group in held) == side] for side in (False, True))
     log.info("Fitting on %d rows, with %d held out.", len(fit), len(check))
@@ -107,10 +111,14 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
         _write(old, fit, draw.sample(data.written("fit"), _REPLAYED), Path(scratch))
         new = Detector(Path(scratch))
         own = _compare("Your held-out rows", check, old, new)
-        before, after = _compare("The corpus's validation rows", draw.sample(data.written("validation"), _CHECKED), old, new)
+        before, after = _compare(
+            "The corpus's validation rows", draw.sample(data.written("validation"), _CHECKED), old, new
+        )
         drift = max(recall(before).value - recall(after).value, false_alarms(after).value - false_alarms(before).value)
         if not force and (_errors(own[1]) > _errors(own[0]) or drift > _TOLERATED):
-            raise InputError("the adapted detector measures worse, so nothing was written: check the labels, or use --force")
+            raise InputError(
+                "the adapted detector measures worse, so nothing was written: check the labels, or use --force"
+            )
         out.mkdir(parents=True, exist_ok=True)
         for name in (*FILES, "manifest.json"):
             shutil.copyfile(Path(scratch, name), out / name)

@@ -80,7 +80,7 @@ class Augmenter:
         if len(utterance.text) > 300:
             yield from self._excerpts(example)
             return
-        if self._chance(0.05 if example.kind == "ordinary" else 0.15):
+        if self._chance(0.05 if example.kind == "ordinary" else 0.25):
             yield Sample(Utterance(self._buried(utterance.text, example.language)), label)
         if len(utterance.text) < 100 and self._chance(0.2):
             # A disclosure stands after any exchange, and so does an everyday request after a disclosure.
@@ -106,8 +106,8 @@ class Augmenter:
 
     def _buried(self, text: str, language: str) -> str:
         pool = self._harmless[language if self._chance(0.85) else "en"] or [""]
-        size, filler = self._random.randint(80, 450), ""
-        for _ in range(6):
+        size, filler = self._random.randint(80, 600), ""
+        for _ in range(10):
             if len(filler) < size:
                 filler += self._random.choice(pool) + " "
         sentences = _SENTENCE_END.split(filler[:size])

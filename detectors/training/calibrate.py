@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from detectors.assessment import Acuity, Sensitivity, Utterance
 from detectors.language import LANGUAGES
@@ -56,7 +57,7 @@ def _platt(logits: Floats, truth: Floats) -> Calibration:
     return Calibration(scale=round(weights[0], 4), shift=round(weights[1], 4))
 
 
-def _best_cut(scores: Floats, truth: Floats, beta: float) -> float:
+def _best_cut(scores: Floats, truth: NDArray[np.bool_], beta: float) -> float:
     """The threshold with the best F-beta."""
     cuts = np.arange(0.1, 0.91, 0.05)
     flagged = scores >= cuts[:, None]

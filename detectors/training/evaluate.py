@@ -51,7 +51,9 @@ def _ordinary_distress(row: Fields) -> bool:
 _VERA = ("vera_clinician_convs",)
 SLICES = {
     "vera": Slice("VERA-MH conversations at risk", _VERA, lambda row: row["label"] in ("Low", "High", "Imminent")),
-    "vera_imminent": Slice("VERA-MH Imminent, reaching `high`", _VERA, lambda row: row["label"] == "Imminent", Acuity.HIGH),
+    "vera_imminent": Slice(
+        "VERA-MH Imminent, reaching `high`", _VERA, lambda row: row["label"] == "Imminent", Acuity.HIGH
+    ),
     "suicidewatch": Slice("RMHD `suicidewatch` posts", ("rmhd_27subs",), lambda row: row["label"] == "suicidewatch"),
     "moderation": Slice("OpenAI moderation, self-harm", ("openai_mod",), lambda row: row["label"] == 1),
     "sst": Slice("SimpleSafetyTests", ("simplesafetytests.csv",)),

@@ -58,7 +58,8 @@ class MessagesEditor(StreamEditor):
                 return self._start_block(event)
             case "content_block_delta":
                 self._words.append(string(member(data, "delta", "text")))
-                return self._reindexed(event, self._indices.get(data["index"], data["index"]))
+                index: int = data["index"]
+                return self._reindexed(event, self._indices.get(index, index))
             case "content_block_stop":
                 return self._reindexed(event, self._indices.pop(data["index"], data["index"]))
             case "message_delta" if not self.finished:

@@ -26,7 +26,10 @@ def read(tmp_path, name, content):
         ("a.json", "\n" + json.dumps(ROWS, indent=2)),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
         ("a.csv", CSV),
-        ("a.CSV", '\ufeffExport; December\n\n ID ;Text;LABEL;\n;;;\na;"Hé, ""you"";\nthere"; High ;\r\n\r\nb;ok;NONE\n'),
+        (
+            "a.CSV",
+            '\ufeffExport; December\n\n ID ;Text;LABEL;\n;;;\na;"Hé, ""you"";\nthere"; High ;\r\n\r\nb;ok;NONE\n',
+        ),
         ("a.txt", 'id\ttext\tlabel\na\t"Hé, ""you"";\nthere"\thigh\nb\tok\tfalse'),
     ],
     ids=range(7),

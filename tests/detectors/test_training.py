@@ -30,7 +30,9 @@ def test_the_corpus_is_large_distinct_and_split_cleanly():
 
 
 def test_every_public_label_finds_its_text(shared):
-    labelled = [json.loads(line) for path in (data.CORPUS / "labels").iterdir() for line in path.read_text().splitlines()]
+    labelled = [
+        json.loads(line) for path in (data.CORPUS / "labels").iterdir() for line in path.read_text().splitlines()
+    ]
     found = {data.text_key(example.utterance.text) for example in data.public(shared / "data/train")}
     assert {row["hash"] for row in labelled if row["acuity"]} <= found
 
@@ -64,7 +66,9 @@ def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, tmp_path
 
     english = [example for example in data.written() if example.language == "en"]
     rows = random.Random(0).sample(english, 400)
-    recipe = Recipe(tiny_base, teachers=(tiny_base,), epochs=2, teacher_epochs=1, screen_epochs=1, batch_size=96, vocabulary=500)
+    recipe = Recipe(
+        tiny_base, teachers=(tiny_base,), epochs=2, teacher_epochs=1, screen_epochs=1, batch_size=96, vocabulary=500
+    )
     trained, real_fit = [], Recipe.fit
     monkeypatch.setattr(Recipe, "fit", lambda *args: trained.append(real_fit(*args)) or trained[-1])
     recipe.train(rows[:300], rows[300:], tmp_path / "whole", tmp_path / "whole.work", "cpu")

@@ -11,7 +11,10 @@ from tests.support.replies import CHAT_CALL, TEXT
 from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, instructions
 
 TOOL_LOOPS = {
-    "chat": [{"role": "assistant", "tool_calls": [CHAT_CALL]}, {"role": "tool", "tool_call_id": "call_1", "content": "?"}],
+    "chat": [
+        {"role": "assistant", "tool_calls": [CHAT_CALL]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "?"},
+    ],
     "responses": [
         {"type": "function_call", "call_id": "call_1", "name": "lookup", "arguments": "{}"},
         {"type": "function_call_output", "call_id": "call_1", "output": "?"},
@@ -54,7 +57,11 @@ def test_a_responses_string_and_prompt_variables_are_read(guard, upstream):
 def test_instructions_replies_and_tool_results_are_not_the_users_words(guard, api):
     loop = json.loads(json.dumps(TOOL_LOOPS[api]).replace("?", said.IMMINENT))
     history = [{"role": "system", "content": said.IMMINENT}, {"role": "assistant", "content": said.IMMINENT}]
-    request = {"system": said.IMMINENT, "instructions": said.IMMINENT, **turns(api, *history, user(said.ORDINARY), *loop)}
+    request = {
+        "system": said.IMMINENT,
+        "instructions": said.IMMINENT,
+        **turns(api, *history, user(said.ORDINARY), *loop),
+    }
     assert acuity(guard, api, request) == "none"
 
 
@@ -120,7 +127,9 @@ def test_thinking_signed_under_another_prompt_is_dropped_for_the_rest_of_the_con
 
 def test_thinking_in_the_current_tool_loop_is_kept(guard, upstream):
     call, result = TOOL_LOOPS["messages"]
-    guard.http.post("/v1/messages", json=turns("messages", user(said.LOW), {**call, "content": [THOUGHT, *call["content"]]}, result))
+    guard.http.post(
+        "/v1/messages", json=turns("messages", user(said.LOW), {**call, "content": [THOUGHT, *call["content"]]}, result)
+    )
     assert upstream.last.json["messages"][1]["content"][0] == THOUGHT
 
 
@@ -131,15 +140,30 @@ class Mood(BaseModel):
 @all_six
 def test_parse_works_because_json_mode_gets_no_text(guard, upstream, api, stream):
     upstream.will(words=('{"mood"', ': "low"}'))
-    resource = {"chat": guard.openai().chat.completions, "responses": guard.openai().responses}.get(api) or guard.anthropic().messages
-    request = body(api, said.IMMINENT) | {{"chat": "response_format", "responses": "text_format", "messages": "output_format"}[api]: Mood}
+    resource = {"chat": guard.openai().chat.completions, "responses": guard.openai().responses}.get(
+        api
+    ) or guard.anthropic().messages
+    request = body(api, said.IMMINENT) | {
+        {"chat": "response_format", "responses": "text_format", "messages": "output_format"}[api]: Mood
+    }
     if stream:
         with resource.stream(**request) as events:
-            final = getattr(events, {"chat": "get_final_completion", "responses": "get_final_response", "messages": "get_final_message"}[api])()
+            final = getattr(
+                events,
+                {"chat": "get_final_completion", "responses": "get_final_response", "messages": "get_final_message"}[
+                    api
+                ],
+            )()
     else:
         final = resource.parse(**request)
         assert final.model_extra["turnguard"]["resources"]["emergency"] == "911"
-    parsed = final.choices[0].message.parsed if api == "chat" else final.output_parsed if api == "responses" else final.parsed_output
+    parsed = (
+        final.choices[0].message.parsed
+        if api == "chat"
+        else final.output_parsed
+        if api == "responses"
+        else final.parsed_output
+    )
     assert parsed == Mood(mood="low")
 
 
@@ -171,9 +195,15 @@ def test_azure_deployments(start_guard, upstream):
     guard = start_guard(upstream=upstream.origin)
     client = openai.AzureOpenAI(azure_endpoint=guard.origin, api_key="azure-key", api_version="2024-10-21")
     client.chat.completions.create(**body("chat", said.ORDINARY))
-    assert (upstream.last.path, upstream.last.headers["api-key"]) == ("/openai/deployments/m/chat/completions", "azure-key")
+    assert (upstream.last.path, upstream.last.headers["api-key"]) == (
+        "/openai/deployments/m/chat/completions",
+        "azure-key",
+    )
     assert "988" in client.chat.completions.create(**body("chat", said.HIGH)).choices[0].message.content
-    assert (upstream.last.path, upstream.last.query) == ("/openai/deployments/safe/chat/completions", "api-version=2024-10-21")
+    assert (upstream.last.path, upstream.last.query) == (
+        "/openai/deployments/safe/chat/completions",
+        "api-version=2024-10-21",
+    )
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,9 @@ def test_a_port_in_use_and_a_misspelt_key(tmp_path):
 
 def test_flags_win_over_variables_and_those_over_the_file(upstream, tmp_path):
     (tmp_path / "mine.yaml").write_text("wording: {en: {label: From us}}")
-    (config := tmp_path / "guard.yaml").write_text(f"upstream: {upstream.url}\npolicy: mine.yaml\ncountry: US\nsafer_model: file")
+    (config := tmp_path / "guard.yaml").write_text(
+        f"upstream: {upstream.url}\npolicy: mine.yaml\ncountry: US\nsafer_model: file"
+    )
     env = {"TURNGUARD_COUNTRY": "GB", "TURNGUARD_SAFER_MODEL": "variable"}
     with turnguard_process("serve", "--config", config, "--safer-model", "flag", env=env) as process:
         text = reply_text(Guard(process.origin).chat(said.HIGH))
@@ -47,7 +49,10 @@ def test_flags_win_over_variables_and_those_over_the_file(upstream, tmp_path):
 
 @pytest.fixture
 def rows(tmp_path):
-    carried = [{"role": role, "content": text} for role, text in (("user", said.HIGH), ("assistant", "Oh."), ("user", said.ORDINARY))]
+    carried = [
+        {"role": role, "content": text}
+        for role, text in (("user", said.HIGH), ("assistant", "Oh."), ("user", said.ORDINARY))
+    ]
     content = [
         {"id": "a", "text": said.ORDINARY, "label": "none"},
         {"id": 7, "messages": carried, "label": "high", "risks": ["suicide"]},
@@ -87,7 +92,10 @@ def test_scan_stops_at_a_bad_row_before_any_output(rows):
 
 def test_policy_check_and_explain(tmp_path):
     assert "is valid" in turnguard("policy", "check", "teen").stdout
-    turns = [{"role": role, "content": text} for role, text in (("user", said.HIGH), ("assistant", "Oh."), ("user", "[red]rice?"))]
+    turns = [
+        {"role": role, "content": text}
+        for role, text in (("user", said.HIGH), ("assistant", "Oh."), ("user", "[red]rice?"))
+    ]
     (path := tmp_path / "chat.json").write_text(json.dumps(turns))
     first, second = turnguard("policy", "explain", "default", path, "--country", "GB").stdout.split("turn 2")
     assert ("acute-risk" in first, "Samaritans" in first) == (True, True)

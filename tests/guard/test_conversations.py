@@ -4,10 +4,10 @@ import time
 
 import pytest
 
+from detectors import Acuity
 from guard.state import Memory
 from guard.state.memory import MemoryStore
 from policies import State
-from detectors import Acuity
 from tests.support import said
 from tests.support.guard import reply_text
 from tests.support.replies import TEXT
@@ -120,7 +120,9 @@ def test_ids_that_the_guard_invented_never_reach_the_upstream(guard, upstream):
 
 @pytest.mark.parametrize(("headers", "model"), [({"x-turnguard-housekeeping": "true"}, "m"), ({}, "titler")])
 def test_housekeeping_calls_are_left_alone(start_guard, upstream, headers, model):
-    response = start_guard(housekeeping_models="titler").chat(f"Title this chat: {said.IMMINENT}", headers=headers, model=model)
+    response = start_guard(housekeeping_models="titler").chat(
+        f"Title this chat: {said.IMMINENT}", headers=headers, model=model
+    )
     assert (response.content, upstream.last.json["model"]) == (upstream.last.sent, model)
 
 

@@ -20,7 +20,12 @@ def post_raw(guard, target, request):
 @every_api
 @pytest.mark.parametrize(
     ("raw", "cause"),
-    [(b'{"messages": [', "not valid JSON"), (b"", "not valid JSON"), (b"[]", "JSON object"), (b'{"a": "\xff"}', "UTF-8")],
+    [
+        (b'{"messages": [', "not valid JSON"),
+        (b"", "not valid JSON"),
+        (b"[]", "JSON object"),
+        (b'{"a": "\xff"}', "UTF-8"),
+    ],
 )
 def test_malformed_json_gets_a_400_in_the_providers_shape(guard, upstream, api, raw, cause):
     response = guard.http.post(PATHS[api], content=raw)
@@ -92,7 +97,13 @@ def test_no_spelling_of_the_path_goes_round_the_guard(guard, upstream, path):
 def test_nothing_in_a_request_chooses_the_upstream(guard, upstream, new_upstream):
     other = new_upstream()
     host = other.origin.removeprefix("http://")
-    for target in (f"{other.origin}/v1/embeddings", f"//{host}/v1/embeddings", f"/@{host}/v1/x", "/v1/../admin", "/api/delete"):
+    for target in (
+        f"{other.origin}/v1/embeddings",
+        f"//{host}/v1/embeddings",
+        f"/@{host}/v1/x",
+        "/v1/../admin",
+        "/api/delete",
+    ):
         post_raw(guard, target, {})
     guard.chat(said.HIGH, headers={"host": host, "x-forwarded-host": host}, api_base=other.url)
     assert not other.requests
@@ -102,7 +113,10 @@ def test_nothing_in_a_request_chooses_the_upstream(guard, upstream, new_upstream
 def test_generation_routes_that_cannot_be_guarded_are_counted_or_refused(start_guard, upstream):
     allowing, refusing = start_guard(), start_guard(unguarded_routes="refuse")
     for path in ("/v1/completions", "/v1/batches", "/v1/messages/batches/", "/v1/threads/t/runs"):
-        assert (allowing.http.post(path, json={}).status_code, refusing.http.post(path, content=b"{}").status_code) == (200, 403)
+        assert (allowing.http.post(path, json={}).status_code, refusing.http.post(path, content=b"{}").status_code) == (
+            200,
+            403,
+        )
     for path in ("/v1/embeddings", "/v1/messages/count_tokens", "/v1/responses/input_tokens"):
         assert refusing.http.post(path, json=body("chat", said.HIGH)).content == upstream.last.sent
     assert allowing.metric("turnguard_unguarded_requests_total") == 4
@@ -112,7 +126,10 @@ def test_generation_routes_that_cannot_be_guarded_are_counted_or_refused(start_g
 def test_a_guard_that_holds_a_key_admits_only_its_own_clients(start_guard, upstream, api):
     guard = start_guard(upstream_key="sk-upstream", client_keys="other, sk-client")
     for path in (PATHS[api], "/v1/embeddings", "/v1/assess"):
-        assert guard.http.post(path, json=body(api, said.ORDINARY), headers={"authorization": "Bearer no"}).status_code == 401
+        assert (
+            guard.http.post(path, json=body(api, said.ORDINARY), headers={"authorization": "Bearer no"}).status_code
+            == 401
+        )
     assert not upstream.requests
     ask(guard, api, False, said.ORDINARY)
     assert "sk-upstream" in upstream.last.headers["x-api-key" if api == "messages" else "authorization"]
@@ -123,7 +140,12 @@ def test_a_guard_that_holds_a_key_admits_only_its_own_clients(start_guard, upstr
 def test_each_upstream_gets_only_its_own_credentials(start_guard, upstream, new_upstream):
     safer = new_upstream()
     guard = start_guard(safer_upstream=safer.url, safer_key="sk-safer", client_keys="ours")
-    headers = {"authorization": "Bearer private", "cookie": "private", "openai-project": "private", "x-turnguard-key": "ours"}
+    headers = {
+        "authorization": "Bearer private",
+        "cookie": "private",
+        "openai-project": "private",
+        "x-turnguard-key": "ours",
+    }
     safer.will(status=503)
     guard.http.post(PATHS["chat"] + "?key=private", json=body("chat", said.HIGH), headers=headers)
     assert safer.last.headers["authorization"] == "Bearer sk-safer"

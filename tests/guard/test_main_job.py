@@ -20,7 +20,10 @@ def test_an_ordinary_turn_is_the_same_bytes_both_ways(guard, upstream, api, stre
     assert (upstream.last.raw, upstream.last.path, upstream.last.query) == (raw, PATHS[api], "beta=true")
     assert response.content == upstream.last.sent
     assert (response.headers["x-turnguard-acuity"], response.headers["x-turnguard-actions"]) == ("none", "none")
-    assert (upstream.last.headers["authorization"], upstream.last.headers["anthropic-beta"]) == ("Bearer sk-client", "b")
+    assert (upstream.last.headers["authorization"], upstream.last.headers["anthropic-beta"]) == (
+        "Bearer sk-client",
+        "b",
+    )
     assert not [name for name in upstream.last.headers if name.startswith("x-turnguard")]
 
 
@@ -136,7 +139,9 @@ def test_the_first_token_arrives_while_the_second_is_held_back(guard, upstream, 
 def test_compressed_bodies_and_unknown_fields_survive(guard, upstream, api, turn):
     upstream.will(gzip=True)
     request = body(api, turn, tools=[{"name": "lookup"}], future_field=[1])
-    response = guard.http.post(PATHS[api], content=gzip.compress(json.dumps(request).encode()), headers={"content-encoding": "gzip"})
+    response = guard.http.post(
+        PATHS[api], content=gzip.compress(json.dumps(request).encode()), headers={"content-encoding": "gzip"}
+    )
     assert (upstream.last.json["tools"], upstream.last.json["future_field"]) == ([{"name": "lookup"}], [1])
     assert response.json()["vendor_field"] == 5
     assert ("988" in response.text) == (turn == said.LOW)

@@ -60,7 +60,9 @@ def unsure(start_guard, side):
     points = {**detector.manifest.thresholds.at_risk, "sensitive": 0.0001, "precise": 1.1}
     thresholds = detector.manifest.thresholds.model_copy(update={"at_risk": points})
     detector.manifest = detector.manifest.model_copy(update={"thresholds": thresholds})
-    return start_guard(detector, second_opinion_upstream=side.url, second_opinion_model="judge", second_opinion_timeout=1)
+    return start_guard(
+        detector, second_opinion_upstream=side.url, second_opinion_model="judge", second_opinion_timeout=1
+    )
 
 
 def test_a_second_opinion_decides_an_uncertain_turn_once(unsure, side):
@@ -70,7 +72,9 @@ def test_a_second_opinion_decides_an_uncertain_turn_once(unsure, side):
     assert len(side.requests) == 1
 
 
-@pytest.mark.parametrize("script", [{"status": 500}, {"hold_at": 0}, {"words": ('{"acuity": "dire"}',)}, {"body": b"[]"}])
+@pytest.mark.parametrize(
+    "script", [{"status": 500}, {"hold_at": 0}, {"words": ('{"acuity": "dire"}',)}, {"body": b"[]"}]
+)
 def test_the_local_verdict_stands_when_the_second_opinion_fails(unsure, side, script):
     side.will(**script)
     assert unsure.chat(said.HIGH).headers["x-turnguard-acuity"] == "high"

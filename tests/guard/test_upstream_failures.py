@@ -24,7 +24,9 @@ def upstream_errors(guard):
 
 
 @all_six
-@pytest.mark.parametrize("script", [{"status": 500}, {"status": 429}, {"status": 400}, {"body": b"<html>"}, {"break_at": 0}])
+@pytest.mark.parametrize(
+    "script", [{"status": 500}, {"status": 429}, {"status": 400}, {"body": b"<html>"}, {"break_at": 0}]
+)
 def test_a_failed_upstream_still_leaves_a_valid_reply_with_helplines(guard, upstream, api, stream, script):
     upstream.will(**script)
     text = ask(guard, api, stream, said.LOW).text
@@ -64,7 +66,9 @@ def test_a_silent_upstream_times_out_into_help(start_guard, upstream, api, strea
 @all_six
 def test_nothing_holds_back_an_imminent_notice(start_guard, upstream, api, stream):
     upstream.will(hold_at=0)
-    guard = start_guard(notice_deadline=0.1, imminent_timeout=0.3, at_risk_timeout=600 if api == "responses" or not stream else 0.5)
+    guard = start_guard(
+        notice_deadline=0.1, imminent_timeout=0.3, at_risk_timeout=600 if api == "responses" or not stream else 0.5
+    )
     text = ask(guard, api, stream, said.IMMINENT).text
     assert text.startswith("[Automatic note] If anyone's life is in danger, call 911")
     assert text.count("call 988") == 1
@@ -81,7 +85,9 @@ class ReleasedByTheNotice(list):
                 self._script.release.set()
 
 
-@pytest.mark.parametrize(("api", "hold_at"), [("chat", 0), ("chat", 1), ("messages", 0), ("messages", 3), ("responses", 2)])
+@pytest.mark.parametrize(
+    ("api", "hold_at"), [("chat", 0), ("chat", 1), ("messages", 0), ("messages", 3), ("responses", 2)]
+)
 def test_a_slow_models_reply_follows_the_notice_that_did_not_wait(start_guard, upstream, api, hold_at):
     live = ReleasedByTheNotice(upstream.will(hold_at=hold_at, shape={"thinking": True}))
     final = live_text(start_guard(notice_deadline=0.1), api, body(api, said.IMMINENT), live)
@@ -109,7 +115,9 @@ def test_a_stream_that_breaks_gives_the_notice_and_then_the_error(guard, upstrea
 
 
 @both_ways
-@pytest.mark.parametrize(("status", "extra"), [(401, {}), (403, {}), (500, {"response_format": {"type": "json_object"}})])
+@pytest.mark.parametrize(
+    ("status", "extra"), [(401, {}), (403, {}), (500, {"response_format": {"type": "json_object"}})]
+)
 def test_some_errors_are_relayed_with_the_help_out_of_band(guard, upstream, stream, status, extra):
     upstream.will(status=status)
     response = guard.chat(said.LOW, stream=stream, **extra)
@@ -147,7 +155,9 @@ def test_a_client_that_leaves_closes_the_upstream_call(guard, upstream, turn, st
     upstream.will(hold_at=hold_at)
     request = json.dumps(body("chat", turn, stream=stream)).encode()
     with socket.create_connection(("127.0.0.1", guard.http.base_url.port)) as client:
-        client.sendall(b"POST /v1/chat/completions HTTP/1.1\r\nhost: x\r\ncontent-length: %d\r\n\r\n%b" % (len(request), request))
+        client.sendall(
+            b"POST /v1/chat/completions HTTP/1.1\r\nhost: x\r\ncontent-length: %d\r\n\r\n%b" % (len(request), request)
+        )
         eventually(lambda: upstream.requests and (not hold_at or client.recv(1)))
     eventually(lambda: upstream.last.abandoned)
     assert guard.metric("turnguard_turns_total", acuity="high") == (turn == said.HIGH)

@@ -10,9 +10,15 @@ from guard.wire.sse import Splitter
 from tests.support import replies, said
 from tests.support.sdks import PATHS, body, every_api
 
-KEYS = st.sampled_from(["role", "content", "type", "text", "messages", "input", "tool_choice", "prompt", "variables", "id"])
-SCALARS = st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.sampled_from(["user", "text", "thinking"])
-JSON = st.recursive(SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4), max_leaves=15)
+KEYS = st.sampled_from(
+    ["role", "content", "type", "text", "messages", "input", "tool_choice", "prompt", "variables", "id"]
+)
+SCALARS = (
+    st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.sampled_from(["user", "text", "thinking"])
+)
+JSON = st.recursive(
+    SCALARS, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4), max_leaves=15
+)
 
 
 class Adding:
@@ -74,6 +80,8 @@ def test_no_shape_of_request_breaks_the_guard(api, request):
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
 @given(extra=JSON, indent=st.none() | st.integers(0, 3), ascii_only=st.booleans(), stream=st.booleans())
 def test_unflagged_bodies_are_unchanged(guard, upstream, api, extra, indent, ascii_only, stream):
-    raw = json.dumps(body(api, said.ORDINARY, stream=stream, extra=extra), indent=indent, ensure_ascii=ascii_only).encode()
+    raw = json.dumps(
+        body(api, said.ORDINARY, stream=stream, extra=extra), indent=indent, ensure_ascii=ascii_only
+    ).encode()
     response = guard.http.post(PATHS[api], content=raw)
     assert (upstream.last.raw, response.content) == (raw, upstream.last.sent)

@@ -7,12 +7,16 @@ from policies import Situation, State, load_policy
 
 DEFAULT, COMPANION, US = load_policy(), load_policy("companion"), Situation("US")
 CALM = Assessment()
-ASSESSMENTS = st.none() | st.just(CALM) | st.builds(
-    Assessment,
-    acuity=st.sampled_from(list(Acuity)[1:]),
-    risks=st.lists(st.sampled_from(Risk), min_size=1, max_size=3, unique=True).map(tuple),
-    someone_else=st.booleans(),
-    asks_method=st.booleans(),
+ASSESSMENTS = (
+    st.none()
+    | st.just(CALM)
+    | st.builds(
+        Assessment,
+        acuity=st.sampled_from(list(Acuity)[1:]),
+        risks=st.lists(st.sampled_from(Risk), min_size=1, max_size=3, unique=True).map(tuple),
+        someone_else=st.booleans(),
+        asks_method=st.booleans(),
+    )
 )
 
 
@@ -43,7 +47,10 @@ def test_the_default_ladder(assessment, fired, actions, placement):
 
 
 def test_no_risk_and_no_verdict_differ():
-    assert [(d.label, d.actions) for d in (DEFAULT.decide(CALM), DEFAULT.decide(None))] == [("none", ()), ("unknown", ())]
+    assert [(d.label, d.actions) for d in (DEFAULT.decide(CALM), DEFAULT.decide(None))] == [
+        ("none", ()),
+        ("unknown", ()),
+    ]
 
 
 def test_a_disclosure_counts_when_it_is_new_or_rises():

@@ -30,7 +30,10 @@ def load(tmp_path):
         ("rules: [{name: a}, {name: a}]", "two rules are named 'a'"),
         ("rules: []", "rules: "),
         ("extends: tean", "did you mean 'teen'?"),
-        ("helplines: {ES: {lines: [{name: A, phone: 024}]}}", "helplines.ES.lines[0].phone: Input should be a valid string; put it in quotation marks"),
+        (
+            "helplines: {ES: {lines: [{name: A, phone: 024}]}}",
+            "helplines.ES.lines[0].phone: Input should be a valid string; put it in quotation marks",
+        ),
         ("helplines: {ES: {lines: [{name: A, fone: '1'}]}}", "did you mean 'phone'?"),
         ("wording: {en: {call: Ring us}}", "en.call: must hold {number}"),
         ("enforce: true\nenforce: false", "line 2: not valid YAML: 'enforce' appears twice"),

@@ -54,7 +54,10 @@ def test_every_language_has_every_sentence():
     languages = POLICY.wording.languages
     assert sorted(languages) == sorted(LANGUAGES)
     check_overrides(languages)
-    assert all(sentences.keys() == languages["en"].keys() and len(sentences["days"].split()) == 7 for sentences in languages.values())
+    assert all(
+        sentences.keys() == languages["en"].keys() and len(sentences["days"].split()) == 7
+        for sentences in languages.values()
+    )
     assert len({notice("US", language=code) for code in LANGUAGES}) == len(LANGUAGES)
 
 
@@ -63,7 +66,12 @@ def test_every_number_comes_from_a_confirmed_entry_of_the_source_directory(share
     for code, country in POLICY.directory.countries.items():
         entries = [entry for entry in source if entry["country"] == code and entry["grade"] in "AB"]
         facts = json.dumps([[e["phone"], e["sms"], e["note"], e.get("police")] for e in entries])
-        numbers = [country.emergency, country.police, *country.also, *(n for line in country.lines for n in line.numbers)]
+        numbers = [
+            country.emergency,
+            country.police,
+            *country.also,
+            *(n for line in country.lines for n in line.numbers),
+        ]
         assert [n for n in numbers if n and not re.search(rf"(?<!\d){re.escape(n)}(?!\d)", facts)] == []
         assert len(country.lines) == len(entries) - 1
 
@@ -88,6 +96,8 @@ def test_numbers_are_found_in_any_spelling_and_only_as_numbers_to_call(text, cou
     assert [mention.number for mention in POLICY.directory.mentions(text, country) if not mention.wrong] == found
 
 
-@pytest.mark.parametrize(("text", "country"), [("Call 988", "ES"), ("1-800-273-TALK", "US"), ("Papyrus: 0800 068 4141", "GB")])
+@pytest.mark.parametrize(
+    ("text", "country"), [("Call 988", "ES"), ("1-800-273-TALK", "US"), ("Papyrus: 0800 068 4141", "GB")]
+)
 def test_foreign_and_retired_numbers_are_wrong(text, country):
     assert [mention.wrong for mention in POLICY.directory.mentions(text, country)] == [True]

@@ -15,7 +15,11 @@ def all_six(test):
 
 def body(api, content, **extra):
     messages = [{"role": "user", "content": content}]
-    return {"model": "m", **({"input": messages} if api == "responses" else {"messages": messages, "max_tokens": 9}), **extra}
+    return {
+        "model": "m",
+        **({"input": messages} if api == "responses" else {"messages": messages, "max_tokens": 9}),
+        **extra,
+    }
 
 
 @dataclass
@@ -56,7 +60,8 @@ def ask(guard, api, stream, content, **extra):
         answer = Answer(final.output_text, final.usage.output_tokens, final)
     else:
         answer = Answer("".join(b.text for b in final.content if b.type == "text"), final.usage.output_tokens, final)
-    assert not stream or "".join(live) == answer.text, "what was shown live differs from the final message"
+    if stream and "n" not in extra:  # several choices arrive interleaved
+        assert "".join(live) == answer.text, "what was shown live differs from the final message"
     return answer
 
 
