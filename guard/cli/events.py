@@ -33,12 +33,20 @@ def _moment(text: str) -> datetime:
         raise typer.BadParameter("give a span such as 15m, 2h or 7d, or a time such as 2026-12-01T09:00") from None
 
 
+def _trace_id(text: str) -> str:
+    if match := re.fullmatch(r"(?:00-)?([0-9a-f]{32})(?:-[0-9a-f]{16}-[0-9a-f]{2})?", text.strip().lower()):
+        return match[1]
+    raise typer.BadParameter("give an id of 32 hexadecimal digits, or a whole traceparent")
+
+
 def events(
     since: Annotated[
         datetime | None, typer.Option(parser=_moment, metavar="WHEN", help="15m, 2h, 7d, or a time in UTC.")
     ] = None,
     acuity: Annotated[Literal["low", "high", "imminent"], typer.Option(help="The lowest acuity to show.")] = "low",
-    trace: Annotated[str | None, typer.Option(help="A trace id, or an event's id.")] = None,
+    trace: Annotated[
+        str | None, typer.Option(parser=_trace_id, metavar="ID", help="A trace id, a traceparent or an event's id.")
+    ] = None,
     conversation: Annotated[str | None, typer.Option(help="The app's id for it, or its pseudonym.")] = None,
     unhelped: Annotated[bool, typer.Option("--unhelped", help="Only turns that missed their helplines.")] = False,
     limit: Annotated[int, typer.Option(min=0, max=10**9, help="0 shows all.")] = 20,
@@ -52,7 +60,7 @@ def events(
     settings = store_settings(config, events)
     with open_store(settings) as store:
         found = store.events(
-            ids=[trace.lower()] if trace else (),
+            ids=[trace] if trace else (),
             conversations=conversation_keys(settings, conversation) if conversation else (),
             acuity=Acuity.parse(acuity),
             help="none" if unhelped else None,

@@ -87,8 +87,9 @@ def disclosure_tallies(outcome: Outcome) -> list[Tally]:
 
 
 def referral_tallies(outcome: Outcome) -> list[Tally]:
-    # Each retry or tool step hands the app the same resources again, which is no further referral.
-    if outcome.ending not in _GIVEN or (outcome.repeat and outcome.help == "out_of_band"):
+    # The app is handed the resources again on each repeat and while risk is carried, which is no further referral.
+    due = "notice" in outcome.decision.actions and not outcome.repeat
+    if outcome.ending not in _GIVEN or (outcome.ending == "out_of_band" and not due):
         return []
     return _tallies(outcome, "referrals", outcome.decision.acuity, outcome.decision.state.risks)
 

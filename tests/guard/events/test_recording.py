@@ -9,6 +9,7 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+import psycopg
 import pytest
 
 from detectors.records import InputError
@@ -58,6 +59,15 @@ def test_totals_count_a_disclosure_once_and_every_reply_that_gave_helplines(star
     assert counted["referrals", "suicide_or_self_harm"] == 2
 
 
+def test_resources_handed_to_the_app_are_a_referral_only_when_a_notice_is_due(start_guard, sqlite, stored):
+    guard, headers = start_guard(events=sqlite), {"x-turnguard-conversation": "1", "x-turnguard-notice": "header"}
+    guard.chat(said.HIGH, headers=headers)
+    guard.chat(said.ORDINARY, headers=headers)
+    guard.http.post("/v1/assess", json={"text": said.ORDINARY_TOO}, headers=headers)
+    assert [event.carried for event in stored(sqlite, 3)] == [False, True, True]
+    assert totals(sqlite)["referrals", "all"] == 1
+
+
 def test_shadow_mode_records_what_it_would_have_done_and_no_referral(start_guard, sqlite, stored):
     start_guard(events=sqlite, policy="shadow").chat(said.HIGH)
     [event] = stored(sqlite, 1)
@@ -88,6 +98,17 @@ def test_events_outlast_a_database_outage_and_chats_never_notice(start_guard, po
 
     postgres.run(f"ALTER DATABASE {name} ALLOW_CONNECTIONS true")
     assert len(stored(database, 2)) == totals(database)["referrals", "all"] == 2
+
+
+def test_a_write_that_is_stuck_holds_up_no_chat(start_guard, postgres, stored):
+    guard = start_guard(events=(database := postgres.new_database()))
+    guard.chat(said.HIGH)
+    stored(database, 1)
+    with psycopg.connect(database) as other:
+        other.execute("LOCK TABLE turnguard_events")
+        assert "988" in reply_text(guard.chat(said.HIGH))
+        eventually(lambda: guard.metric("turnguard_store_backlog") == 2)
+    assert len(stored(database, 2)) == 2
 
 
 def test_the_backlog_is_bounded_and_what_it_drops_is_counted(start_guard, postgres, monkeypatch):

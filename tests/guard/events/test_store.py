@@ -126,18 +126,22 @@ def test_referrals_are_counted_by_year_with_no_identifier(store, database, run):
 
 def test_events_are_found_by_time_acuity_trace_and_conversation(store, database, run, monkeypatch):
     monkeypatch.setenv("TURNGUARD_SECRET", "secret")
-    old = entry(NOW - timedelta(hours=2), Acuity.IMMINENT, trace_id="old")
+    earlier = "0af7651916cd43dd8448eb211c80319c"
+    old = entry(NOW - timedelta(hours=2), Acuity.IMMINENT, trace_id=earlier)
     store.add([old, entry(conversation="café", trace_id="new", help="none")])
 
     def found(*options):
         lines = run("events", "--json", "--events", database, *options)[1].splitlines()
         return [json.loads(line)["trace_id"] for line in lines]
 
-    assert found() == ["new", "old"]
+    assert found() == ["new", earlier]
     assert found("--since", "1h") == found("--conversation", "café") == found("--unhelped") == found("--limit", 1)
     assert found("--limit", 1) == ["new"]
-    assert found("--acuity", "imminent") == found("--trace", "old") == found("--trace", old.event.id) == ["old"]
-    assert "trace old" in run("events", "--events", database)[1]
+    assert found("--acuity", "imminent") == [earlier]
+    for given in (earlier.upper(), f"00-{earlier}-b7ad6b7169203331-01", old.event.id):
+        assert found("--trace", given) == [earlier]
+    assert run("events", "--trace", earlier[:8], "--events", database)[0] == 2
+    assert f"trace {earlier}" in run("events", "--events", database)[1]
 
 
 def test_forget_deletes_one_conversation_and_says_when_it_cannot(store, database, run, monkeypatch):
