@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/turnguard \
-    && /opt/turnguard/bin/pip install --no-cache-dir "/source[postgres,redis]" \
+    && /opt/turnguard/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[postgres,redis]" \
     && /opt/turnguard/bin/pip uninstall --yes pip setuptools
 
 FROM python:3.11-slim
@@ -11,6 +11,7 @@ RUN useradd --uid 10001 --no-create-home turnguard \
 COPY --from=build /opt/turnguard /opt/turnguard
 ENV PATH=/opt/turnguard/bin:$PATH \
     XDG_STATE_HOME=/var/lib \
+    ORT_DISABLE_TELEMETRY=1 \
     PROMETHEUS_DISABLE_CREATED_SERIES=true \
     TURNGUARD_HOST=0.0.0.0 \
     TURNGUARD_PORT=8080

@@ -4,6 +4,7 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import kubernetes_validate
@@ -67,6 +68,13 @@ def test_the_compose_file_is_valid_and_agrees_with_the_guard():
     mounts = [mount for service in services.values() for mount in service.get("volumes", [])]
     assert all(Path(mount["source"]).is_file() for mount in mounts if mount["type"] == "bind")
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", [])} == {"127.0.0.1"}
+
+
+def test_the_images_build_context_holds_what_the_install_reads():
+    project = tomllib.loads((DEPLOY.parent / "pyproject.toml").read_text())
+    packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]
+    needed = {"pyproject.toml", project["project"]["readme"], *packages, *re.findall(r"/source/(\S+)", DOCKERFILE)}
+    assert needed <= set(re.findall("^!(.+)", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.MULTILINE))
 
 
 def test_the_images_health_check_tells_a_live_guard_from_none(guard):
