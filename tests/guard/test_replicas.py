@@ -5,13 +5,14 @@ from redis import Redis
 
 from detectors import Acuity, Assessment, Risk
 from detectors.records import InputError
+from guard.events.store import existing_store
 from guard.state import Memory, StateUnavailable
 from guard.state.redis import RedisStore
 from policies import State
 from tests.support import said
 from tests.support.guard import Guard, reply_text
 from tests.support.servers import eventually, turnguard_process
-from tests.support.services import redis_server
+from tests.support.services import postgres_server, redis_server
 
 DISCLOSURES, FAILURES = "turnguard_disclosures_total", "turnguard_state_failures_total"
 
@@ -27,9 +28,10 @@ def acuity(response):
 
 
 def test_two_replicas_share_a_conversation_and_outlive_redis(redis, upstream, stack):
+    database = stack.enter_context(postgres_server()).new_database()
     settings = {"REDIS_URL": redis.url, "SECRET": "shared", "REDIS_TIMEOUT": "30", "DETECTOR_TIMEOUT": "30"}
     env = {f"TURNGUARD_{name}": value for name, value in settings.items()}
-    arguments = ("serve", "--upstream", upstream.url, "--country", "US", "--events", "off")
+    arguments = ("serve", "--upstream", upstream.url, "--country", "US", "--events", database)
     a, b = (Guard(stack.enter_context(turnguard_process(*arguments, env=env)).origin) for _ in range(2))
     ours = {"x-turnguard-conversation": "ours"}
 
@@ -51,6 +53,12 @@ def test_two_replicas_share_a_conversation_and_outlive_redis(redis, upstream, st
     assert "988" in reply_text(a.chat(*history, "Boil it.", said.HIGH, headers=ours))
     eventually(lambda: total(FAILURES) == 2)
     assert total(DISCLOSURES) == 1
+
+    eventually(lambda: total("turnguard_records_total") == 12)  # six turns, each written twice
+    with existing_store(database) as store:
+        events = list(store.events())
+    assert (len(events), len({event.conversation for event in events})) == (6, 1)
+    assert [event.disclosure for event in events if event.disclosure] == [disclosed]
 
     def carried_again():
         a.chat(said.HIGH, headers=ours)
