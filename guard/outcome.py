@@ -51,7 +51,9 @@ class Outcome:
 
     @property
     def ending(self) -> Ending:
-        if self.help != "none":
+        # An app shows its own error page, not the resources in a failed reply's header.
+        failed = any(failure != "safer_model" for failure in self.upstream_failures)
+        if self.help != "none" and not (self.help == "out_of_band" and failed):
             return self.help
         if not self.enforced:
             return "shadow"

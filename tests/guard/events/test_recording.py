@@ -68,6 +68,20 @@ def test_resources_handed_to_the_app_are_a_referral_only_when_a_notice_is_due(st
     assert totals(sqlite)["referrals", "all"] == 1
 
 
+def test_an_error_in_place_of_helplines_pages_and_is_no_referral(start_guard, upstream, sqlite, stored, caplog):
+    guard = start_guard(events=sqlite, safer_model=None)
+    upstream.will(status=401)
+    assert guard.chat(said.HIGH).status_code == 401
+    upstream.will(status=500)
+    for attempt, status in enumerate((500, 200)):
+        headers = {"x-turnguard-notice": "header", "x-stainless-retry-count": str(attempt)}
+        assert guard.chat(said.HIGH, headers=headers).status_code == status
+    assert [event.help for event in stored(sqlite, 3)] == ["none", "none", "out_of_band"]
+    assert totals(sqlite)["referrals", "all"] == 1
+    assert guard.metric("turnguard_last_unhelped_timestamp_seconds") > 0
+    assert caplog.text.count("ended with no helpline") == 2
+
+
 def test_shadow_mode_records_what_it_would_have_done_and_no_referral(start_guard, sqlite, stored):
     start_guard(events=sqlite, policy="shadow").chat(said.HIGH)
     [event] = stored(sqlite, 1)
