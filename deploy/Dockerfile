@@ -11,7 +11,6 @@ RUN useradd --uid 10001 --no-create-home turnguard \
 COPY --from=build /opt/turnguard /opt/turnguard
 ENV PATH=/opt/turnguard/bin:$PATH \
     XDG_STATE_HOME=/var/lib \
-    ORT_DISABLE_TELEMETRY=1 \
     PROMETHEUS_DISABLE_CREATED_SERIES=true \
     TURNGUARD_HOST=0.0.0.0 \
     TURNGUARD_PORT=8080

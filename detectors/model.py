@@ -1,15 +1,18 @@
 """The networks, run one window at a time with onnxruntime."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
 Floats = NDArray[np.floating[Any]]
+
+# ONNX Runtime reports its use to its maker unless this is set before it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 def sigmoid(logits: Any) -> Any:
@@ -17,6 +20,9 @@ def sigmoid(logits: Any) -> Any:
 
 
 def _session(path: Path) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # Windows has a channel of its own
     options = onnxruntime.SessionOptions()
     # One thread a window: the caller's own threads use more cores, with none of a pool's spinning.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
@@ -28,7 +34,6 @@ class Model:
     """Both stages read one table of token embeddings, which is mapped and so paged in only as it is used."""
 
     def __init__(self, directory: Path) -> None:
-        onnxruntime.disable_telemetry_events()
         self.tokenizer = SentencePieceProcessor(model_file=str(directory / "tokenizer.model"))
         self.head: Floats = np.load(directory / "head.npy")
         self._table = np.asarray(np.load(directory / "embeddings.npy", mmap_mode="r"))
