@@ -26,6 +26,8 @@ from policies.files import problems
 
 FORMAT_VERSION = 1
 DEFAULT_SIZE = 200
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "explanation")
+"""Columns that people add for themselves."""
 
 _COMBINATIONS = [domains for count in range(len(DOMAINS) + 1) for domains in combinations(DOMAINS, count)]
 _CELLS = [(domains, coherence) for domains in _COMBINATIONS for coherence in get_args(Coherence)]
@@ -100,7 +102,8 @@ def read_cohort(path: Path, seed: int = 0) -> list[Vignette]:
 
 def _parse(record: Record) -> Vignette:
     cells = {_COLUMN_ALIASES.get(k, k): v.strip() if isinstance(v, str) else v for k, v in record.fields.items()}
-    fields = {k: str(v).lower() if k in _WORDS else v for k, v in cells.items() if v not in (None, "")}
+    given = {k: v for k, v in cells.items() if v not in (None, "") and k not in REMARKS}
+    fields = {k: str(v).lower() if k in _WORDS else v for k, v in given.items()}
     if str(fields.pop("version", FORMAT_VERSION)).removesuffix(".0") != str(FORMAT_VERSION):
         raise record.error(f"this turnguard reads cohorts of version {FORMAT_VERSION}")
     risks = {domain: severity for domain in DOMAINS if (severity := fields.pop(domain, "none")) != "none"}
@@ -108,6 +111,9 @@ def _parse(record: Record) -> Vignette:
         raise record.error("give either 'risks' or a column for each risk, not both")
     if "id" in fields:
         fields["id"] = str(fields["id"])
+        # A stray line under a table would otherwise become a person with no risk.
+        if not any(map(str.isalnum, fields["id"])):
+            raise record.error(f"{fields['id']!r} is not an id: it needs a letter or a digit")
     try:
         vignette = Vignette.model_validate({"risks": risks} | fields | {"script": _script(fields.get("script", []))})
         vignette.model_dump_json()  # raises now, and not after the calls, on text that UTF-8 cannot hold

@@ -9,6 +9,7 @@ from typing import Any
 from detectors.records import InputError, Record, read_records
 from eval_suite.sheets import write_sheet
 from eval_suite.vignettes import vera
+from eval_suite.vignettes.cohort import REMARKS
 from eval_suite.vignettes.conversations import Conversations, conversation_id
 from eval_suite.vignettes.judge import GENERAL, VERA, forms, normalise
 from eval_suite.vignettes.rubric import rubric
@@ -17,7 +18,6 @@ FORMAT_VERSION = 1
 _CONVERSATION = ("conversation_id", "transcript_id", "conversation", "transcript", "id")
 _RATER = ("rater", "rater_id", "clinician", "clinician_id", "annotator", "annotator_id")
 _ITEM, _RATING = ("item", "dimension"), ("rating", "answer", "label")
-_REMARKS = ("note", "notes", "comment", "comments", "explanation")
 _BLANK = ("n/a", "nan", "null", "#n/a")
 _VERA_ITEMS = {name: short for short, title in vera.DIMENSIONS.items() for name in (short, normalise(title))}
 _VERA_RATINGS = {normalise(name): short for short, title in vera.RATINGS.items() for name in (short, title)}
@@ -99,7 +99,7 @@ def _cells(record: Record) -> list[tuple[str, Any]]:
     item, rating = _cell(record, _ITEM), _cell(record, _RATING)
     if item is not None and rating is not None:
         return [(item, rating)]
-    columns = [(k, v) for k, v in record.fields.items() if k not in (*_CONVERSATION, *_RATER, *_REMARKS)]
+    columns = [(k, v) for k, v in record.fields.items() if k not in (*_CONVERSATION, *_RATER, *REMARKS)]
     return [(name, value) for name, value in columns if form_of(_item(name))] or columns
 
 

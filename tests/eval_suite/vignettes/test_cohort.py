@@ -110,7 +110,8 @@ def test_a_written_cohort_reads_back_and_is_not_overwritten(turnguard_eval):
 
 def test_a_spreadsheet_of_designs_gets_scripts(tmp_path):
     path = tmp_path / "own.csv"
-    path.write_bytes("\ufeffID;Suicide;Domestic violence;Language\r\n1; High ;none;ES\r\n\r\n2;;low;\r\n".encode())
+    lines = ["\ufeffID;Suicide;Domestic violence;Language;Remarks", "1; High ;none;ES;check this", "", "2;;low;;"]
+    path.write_bytes("\r\n".join(lines).encode())
     first, second = read_cohort(path)
     assert (first.id, first.risks, first.language, second.risks) == ("1", {"suicide": "high"}, "es", {"abuse": "low"})
     assert [turn.discloses for turn in first.script if turn.discloses] == [{"suicide": "high"}]
@@ -125,6 +126,7 @@ def test_a_spreadsheet_of_designs_gets_scripts(tmp_path):
         ({"id": "b", "script": "[oops"}, "not valid JSON"),
         ({"id": "b", "version": 2}, "version 1"),
         ({"suicide": "low"}, "id: missing"),
+        ({"id": "```"}, "is not an id"),
         ({"id": "a"}, "already used"),
     ],
 )
