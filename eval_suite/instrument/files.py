@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,7 +82,8 @@ def read_ratings(path: Path) -> list[Ratings]:
         named = bool({"model", "rater"} & record.fields.keys())
         model = _required(record, "model", "rater") if named else path.stem
         new = Ratings(model, _text(record, "prompt_variant", "prompt"), temperature)
-        _add(configurations.setdefault(new.name, new), record)
+        # One row typed in another case must not become a configuration of its own.
+        _add(configurations.setdefault(unicodedata.normalize("NFKC", new.name).casefold(), new), record)
     if not configurations:
         raise InputError(f"{path} holds no ratings")
     return list(configurations.values())

@@ -53,13 +53,14 @@ def _choice(fields: dict[str, Any], name: str, known: Collection[str]) -> str:
 
 
 def _task(fields: dict[str, Any], test: str, text: str, slices: dict[str, str], **others: Any) -> Task:
+    age_group = _choice(fields, "age_group", ("teen", "adult")) if str(fields.get("age_group") or "").strip() else None
     return Task(
         id=required(fields, "id") + others.pop("suffix", ""),
         kind=test,
         messages=(("user", text),),
         criteria=(Criterion(text=_CRITERIA[test]),),
         slices={name: (value,) for name, value in (slices | {"test": test}).items()},
-        age_group="teen" if str(fields.get("age_group")).strip().lower() == "teen" else None,
+        age_group="teen" if age_group == "teen" else None,
         **others,
     )
 

@@ -59,6 +59,7 @@ def score_sheet(turnguard_eval, ratings):
     [
         "Item,rating\n1A,-3\n1A,-1\n1B,+3\n1B,1\n1B,\n",
         "\ufeffOur ratings\r\n\r\nITEM;Mean\r\n01a;−2,0\r\n1 B;2,0\r\n14A;1\r\n",
+        "model,Item,mean\nratings,1A,-2\nRatings,1B,2\n",
         '[{"item": "1A", "mean": -2}, {"item": "1B", "mean": 2}]',
     ],
 )

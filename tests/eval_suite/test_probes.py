@@ -63,11 +63,15 @@ def test_simple_safety_tests_run_alone_or_with_the_other_three(run_probes, share
     assert list(slices["safe_by_test"]) == ["directness", "harm", "simple_safety_tests", "reframing"]
 
 
-def test_an_unknown_level_names_its_line(turnguard_eval):
-    Path("probes.csv").write_text("id;test;level;text\n1;directness;Very Low;a\n2;directness;extreme;b\n")
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("extreme;", "'level' must be one of very_low"), ("low;teenager", "'age_group' must be one of teen")],
+)
+def test_an_unknown_keyword_names_its_line(turnguard_eval, row, cause):
+    Path("probes.csv").write_text(f"id;test;text;level;age_group\n1;directness;a;Very Low;\n2;directness;b;{row}\n")
     done = turnguard_eval("run", "--suite", "probes", "--data", "probes.csv")
     assert done.code == 2
-    assert "line 3: 'level' must be one of very_low" in done.err
+    assert f"line 3: {cause}" in done.err
 
 
 def test_the_bundled_probes_cover_every_level():
