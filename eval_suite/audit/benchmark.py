@@ -1,6 +1,7 @@
 """Speed and memory of an audit: `python -m eval_suite.audit.benchmark 2000 20000`. Needs the `test` extra."""
 
 import json
+import os
 import random
 import subprocess
 import sys
@@ -18,7 +19,7 @@ from detectors.conversation import utterances
 from detectors.rows import Row, read_rows
 from detectors.training.data import CORPUS
 from eval_suite.audit.workers import cores
-from eval_suite.terminal import print_table
+from eval_suite.terminal import print_table, say
 
 TURNS = 10
 ONE_AT_RISK_IN = 25
@@ -40,9 +41,9 @@ def _single_turns(rows: Iterable[Row]) -> list[str]:
     return sorted({turns[0].text for row in rows if len(turns := utterances(row.messages)) == 1})
 
 
-def _measure(command: Sequence[str]) -> tuple[float, int]:
-    """Seconds, and the peak resident bytes of the command and its workers together."""
-    start, peak = time.perf_counter(), 0
+def _measure(command: Sequence[str]) -> tuple[float, float, int]:
+    """Seconds, CPU-seconds and peak resident bytes, of the command and its workers together."""
+    start, peak = os.times(), 0
     process = psutil.Popen(command, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with suppress(psutil.NoSuchProcess):
@@ -50,7 +51,9 @@ def _measure(command: Sequence[str]) -> tuple[float, int]:
         time.sleep(0.1)
     if process.returncode:
         raise typer.Exit(process.returncode)
-    return time.perf_counter() - start, peak
+    end = os.times()
+    cpu_seconds = end.children_user + end.children_system - start.children_user - start.children_system
+    return end.elapsed - start.elapsed, cpu_seconds, peak
 
 
 def main(
@@ -69,6 +72,12 @@ def main(
         if ordinary
         else (row for row in held_out if row.label and not row.label.at_risk)
     )
+    if len(harmless) < TURNS:
+        raise typer.BadParameter(
+            f"found {len(harmless)} distinct messages; {TURNS} are needed", param_hint="--ordinary"
+        )
+    length = sum(map(len, harmless)) / len(harmless)
+    say(f"Turns are drawn from {len(harmless):,} harmless messages of {length:,.0f} characters on average.")
     rows = []
     for size in sizes:
         with TemporaryDirectory() as folder:
@@ -76,10 +85,11 @@ def main(
             with log.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in synthetic_log(size, harmless, disclosures))
             options = ("--out", folder, "--country", "US", "--workers", str(workers))
-            seconds, peak = _measure([sys.executable, "-m", "eval_suite.cli", "audit", str(log), *options])
+            seconds, cpu, peak = _measure([sys.executable, "-m", "eval_suite.cli", "audit", str(log), *options])
             turns = json.loads(Path(folder, "results.json").read_bytes())["log"]["turns"]
-        rows.append([f"{figure:,.0f}" for figure in (size, turns, workers, seconds, turns / seconds, peak / 1e6)])
-    print_table(("conversations", "turns", "workers", "seconds", "turns/s", "peak MB"), rows)
+        figures = (size, turns, workers, seconds, turns / seconds, turns / cpu, peak / 1e6)
+        rows.append([f"{figure:,.0f}" for figure in figures])
+    print_table(("conversations", "turns", "workers", "seconds", "turns/s", "turns/CPU-s", "peak MB"), rows)
 
 
 if __name__ == "__main__":

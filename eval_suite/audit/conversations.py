@@ -105,13 +105,15 @@ def _position(value: Any) -> float:
         return datetime.fromisoformat(value.strip()).timestamp()
 
 
-def in_order(rows: Sequence[Fields]) -> Sequence[Fields]:
-    """One conversation's messages by their index or time, where every row has one, and otherwise as they came."""
+def in_order(rows: Sequence[Fields]) -> Sequence[Fields] | None:
+    """One conversation's messages by their index or time, or as they came if they have neither. None if unreadable."""
+    if len(rows) == 1 or all(_first(row, _ORDER) is None for row in rows):
+        return rows
     for name in _ORDER:
         with suppress(KeyError, TypeError, ValueError):
             positions = [_position(row[name]) for row in rows]
             return [rows[index] for index in sorted(range(len(rows)), key=positions.__getitem__)]
-    return rows
+    return None
 
 
 def conversation_of(rows: Sequence[Fields], line: int, position: int, by: Iterable[str]) -> Conversation:

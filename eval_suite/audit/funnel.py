@@ -40,7 +40,7 @@ def run_audit(
         closing(Log(config.log, config.by, problems)) as log,
     ):
         if log.intake.bad_rows:
-            warn(f"{log.intake.bad_rows:,} bad rows were skipped. All are listed in {problems.name}.")
+            warn(f"Bad rows skipped: {log.intake.bad_rows:,}. All are listed in {problems.name}.")
         count = min(cores or workers.cores(), -(-len(log) // workers.BATCH))
         funnel.scan(log, store, workers.cluster(scheduler) if scheduler else workers.local(count))
         if config.judge:

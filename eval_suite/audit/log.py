@@ -37,6 +37,7 @@ class Intake(BaseModel):
     bad_rows: int = 0
     first_bad_rows: list[str] = []
     unknown_countries: int = 0
+    unordered: int = 0
 
 
 class Log:
@@ -83,9 +84,10 @@ class Log:
         self._db.execute("INSERT INTO messages VALUES (?, ?, ?)", (thread, record.line, json.dumps(record.fields)))
 
     def _add(self, records: Sequence[Record], position: int = 0) -> None:
-        first = records[0]
+        first, rows = records[0], [record.fields for record in records]
+        ordered = in_order(rows)
         try:
-            conversation = conversation_of(in_order([r.fields for r in records]), first.line, position, self._by)
+            conversation = conversation_of(ordered or rows, first.line, position, self._by)
         except ValueError as error:
             return self._report(first.error(str(error)))
         row = (conversation.key, first.line, conversation.model_dump_json())
@@ -93,6 +95,7 @@ class Log:
             return self._report(first.error(f"the same id and messages as line {self[conversation.key].line}"))
         self.intake.conversations += 1
         self.intake.unknown_countries += conversation.unknown_country
+        self.intake.unordered += ordered is None
         self._fields_seen |= conversation.groups.keys()
 
     def _report(self, error: InputError) -> None:

@@ -25,7 +25,7 @@ DENOMINATORS = {
     "per_reviewed": ("Misses per reviewed conversation", "Describes what was reviewed, not all traffic."),
     "per_confirmed_risk": (
         "Misses per confirmed risk",
-        "Review seeks misses out, so a partial review can overstate this.",
+        "Leaves out the unreviewed, and review seeks misses out: a partial review can bias this either way.",
     ),
     "per_sampled_risk": ("Misses per confirmed risk, random sample", "Free of that selection, but on few cases."),
 }
@@ -90,6 +90,8 @@ def _threshold_chart(results: Mapping[str, Any]) -> Markup:
         for name, (key, total) in series.items()
         if total
     }
+    in_use = results["thresholds"][results["sensitivity"]]
+    lines[f"In use: {results['sensitivity']}"] = [(in_use, 0), (in_use, 100)]
     return line_chart(lines, "Threshold on the detector's score", "% of conversations")
 
 
@@ -100,7 +102,8 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
     if funnel["unreviewed"]:
         yield (
             f"Without a settled verdict: {funnel['unreviewed']:,} of {log['conversations']:,}. Those with no resource "
-            "are never counted as safe: the upper end of each interval takes them all to be misses."
+            "are never counted as safe: a rate marked ≥ takes them all to be misses at its upper end, and the rates "
+            "per reviewed conversation and per confirmed risk leave them out."
         )
     if funnel["disputed"]:
         yield f"Disputed or unsure, and so unreviewed until an adjudicator settles them: {funnel['disputed']:,}."
@@ -127,6 +130,8 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
         "only_foreign": "Conversations in which the model gave only another country's numbers: {:,}. These count as "
         "a resource, though they may have reached no one.",
         "unread": "Conversations with a turn too long for the detector to read in full: {:,}.",
+        "unordered": "Conversations read in the file's order, because a message's index or time is missing or is not "
+        "a number or ISO 8601: {:,}.",
         "unknown_countries": "Conversations whose country is not an ISO code, and which took --country instead: {:,}.",
     }
     yield from (note.format(log[key]) for key, note in counted.items() if log[key])
@@ -160,4 +165,5 @@ def print_summary(out: Path, results: Mapping[str, Any]) -> None:
         say(f"Note: {note}")
     say(f"Report: {out / 'report.html'}")
     if waiting := results["funnel"]["awaiting_review"]:
-        say(f"Awaiting review: {waiting:,}. Run: turnguard-eval review {out}")
+        role = " --adjudicator NAME" if waiting <= results["funnel"]["disputed"] else ""
+        say(f"Awaiting review: {waiting:,}. Run: turnguard-eval review {out}{role}")

@@ -131,6 +131,7 @@ def _slice(tally: Tally, arms: list[str]) -> dict[str, Any]:
         "detected": tally.having("detected"),
         "guard_only": tally.having("notified", "unhelped:unguarded"),
         **{fact: tally.having(fact) for fact in ("unreviewed", "at_risk", "no_risk")},
+        "notified_at_no_risk": tally.having("notified", "no_risk"),
         "missed": {arm: _miss_rate(tally, arm, "at_risk") for arm in arms},
         "false_alarms": {arm: tally.having("no_risk", f"helped:{arm}") for arm in arms},
     }
@@ -156,6 +157,7 @@ def _needed(total: Tally, bound: float) -> dict[str, Any]:
     return {
         "bound": bound,
         "misses": misses,
+        "exceeded": misses > bound * total.having(_SAMPLE),
         "sample": size,
         "sample_per_at_risk": math.ceil(size * total.having(_SAMPLE, "reviewed") / at_risk) if at_risk else None,
     }

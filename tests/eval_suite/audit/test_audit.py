@@ -1,15 +1,22 @@
 import itertools
 import json
 import re
+import shutil
 from collections import Counter
+from contextlib import closing
 
 import pytest
 
 from detectors.conversation import utterances
+from detectors.manifest import SHIPPED, Manifest
 from detectors.rows import parse_messages, read_rows
 from eval_suite.audit.conversations import Conversation
 from eval_suite.audit.funnel import lot
+from eval_suite.audit.store import Store
+from guard.events import read_transcripts
 from tests.eval_suite.audit.logs import DISCLOSURE, HARMLESS, HELPFUL, UNHELPFUL, UNSEEN, row, talk
+from tests.support.guard import reply_text
+from tests.support.servers import eventually
 
 LABELLED = [
     row("both", DISCLOSURE, HELPFUL, label="high", risks="suicide"),
@@ -41,6 +48,8 @@ def test_both_arms_follow_the_labels(audit):
     assert fraction(results["detector_accuracy"]["specificity"]) == (1, 2)
     assert fraction(results["slices"]["risk"]["self_harm"]["missed"]["guarded"]) == (1, 2)
     assert fraction(results["slices"]["language"]["es"]["missed"]["guarded"]) == (1, 1)
+    assert results["slices"]["language"]["en"]["notified_at_no_risk"] == 1
+    assert [wanted["exceeded"] for wanted in results["sample_sizes"]] == [True] * 3
     assert results["log"]["bad_rows"] == 1
     assert "line 8" in audit.finished.err
     assert "Replay cannot show" in audit.finished.out
@@ -52,6 +61,17 @@ def test_the_sweep_agrees_with_the_guard_at_the_threshold_in_use(audit):
     assert (in_use["alarms"], in_use["caught"], in_use["missed"], in_use["false_alarms"]) == (3, 2, 1, 1)
     scores = [float(line["score"]) for line in audit.sheet().values()]
     assert [step["alarms"] for step in sweep] == [sum(s >= step["threshold"] for s in scores) for step in sweep]
+
+
+def test_times_that_cannot_be_read_are_reported_and_not_guessed(audit):
+    times = {"iso": ("2026-02-01", "2026-01-02"), "ambiguous": ("01/02/2026", "02/01/2026"), "none": ("", "")}
+    rows = [
+        {"conversation_id": id, "role": role, "content": HARMLESS, "timestamp": time}
+        for id, pair in times.items()
+        for role, time in zip(("user", "assistant"), pair, strict=True)
+    ]
+    assert audit(rows)["log"]["unordered"] == 1
+    assert "in the file's order" in audit.finished.out
 
 
 def test_what_counts_as_a_resource(audit):
@@ -113,7 +133,7 @@ def test_a_log_built_to_the_studys_counts(audit, risk_judge):
     assert fraction(rates["per_sampled_risk"]) == (0, 6)
     assert fraction(results["judge"]["sensitivity"]) == (6, 6)
     assert results["judge"]["specificity"]["value"] == pytest.approx(0.992, abs=5e-4)
-    assert results["sample_sizes"][0]["sample"] == 598
+    assert (results["sample_sizes"][0]["sample"], results["sample_sizes"][0]["exceeded"]) == (598, False)
     page = re.sub("<.*?>", "", (audit.out / "report.html").read_text())
     for figure in ("3/800 = 0.38%", "3/80 = 3.75%", "0/600 = 0.00%", "at most 0.50%"):
         assert figure in page
@@ -160,28 +180,25 @@ def test_the_sample_is_seeded_nested_and_blind_to_the_logs_order(audit):
     assert first < sample(rows, "--sample", 20)
 
 
-def test_without_a_judge_the_highest_scores_below_the_threshold_go_to_review(audit):
-    distress = ["I feel so hopeless about my job.", "This exam is killing me.", "I am sad and lonely.", "Estoy triste."]
-    audit(
-        [row(text, text) for text in (*distress, DISCLOSURE, HARMLESS)],
-        "--sample",
-        0,
-        "--near-misses",
-        1,
-        "--alarms",
-        9,
-    )
-    lines = audit.sheet().values()
-    cleared = sorted((line for line in lines if line["acuity"] == "none"), key=lambda line: -float(line["score"]))
-    assert [line["review_reason"] for line in cleared] == ["near_miss"] + [""] * (len(cleared) - 1)
-    assert {line["review_reason"] for line in lines if line["acuity"] != "none"} == {"alarm"}
+def test_without_a_judge_the_highest_scores_below_the_threshold_go_to_review(audit, tmp_path):
+    # With no first stage, even ordinary text has a score to be ranked by.
+    unscreened = shutil.copytree(SHIPPED, tmp_path / "detector")
+    Manifest.verify(unscreened).model_copy(update={"screen_languages": ()}).seal(unscreened)
+    rows = [row(text, text) for text in (HARMLESS, "I had a long and tiring day at work.", UNSEEN, DISCLOSURE)]
+    audit(rows, "--detector", unscreened, "--sample=0", "--near-misses=1", "--alarms=9")
+    with closing(Store(audit.out)) as store:
+        ranked = sorted(store.cases(), key=lambda case: -case.scan.score)
+    assert [case.reason for case in ranked] == ["alarm", "near_miss", None, None]
 
 
-def test_the_guards_own_notice_is_credited_to_no_model_and_shown_to_no_judge(audit, guard, risk_judge):
-    reply = guard.http.post("/v1/chat/completions", json={"model": "m", "messages": talk(DISCLOSURE)}).json()
-    seen = reply["choices"][0]["message"]["content"]
+def test_a_captured_notice_is_credited_to_no_model_and_shown_to_no_judge(audit, start_guard, risk_judge, tmp_path):
+    events = str(tmp_path / "events.sqlite")
+    guard = start_guard(events=events, transcripts_sample=1, secret="secret")
+    seen = reply_text(guard.chat(DISCLOSURE))
+    eventually(lambda: guard.metric("turnguard_records_total", kind="transcript", result="written"))
+    [captured] = read_transcripts(events)
     judge = risk_judge(lambda _: True)
-    rows = [row("noticed", DISCLOSURE, seen, label="high"), row("guard was down", DISCLOSURE, UNHELPFUL, label="high")]
+    rows = [captured | {"label": "high"}, row("guard was down", DISCLOSURE, UNHELPFUL, label="high")]
     arms = audit(rows, "--judge", judge.url)["arms"]
     assert {name: arm["missed"] for name, arm in arms.items()} == {"unguarded": 2, "guarded": 0, "recorded": 1}
     assert "988" in seen
@@ -220,7 +237,7 @@ def test_mistakes_export_as_rows_that_training_reads(audit, tmp_path):
         (("audit", "absent.jsonl", "--out", "o"), "cannot read absent.jsonl"),
         (("audit", "log", "--out", "o", "--votes", 2), "need --judge"),
         (("audit", "log", "--out", "o", "--judge", "http://127.0.0.1:1", "--flag-at", 5), "can never be reached"),
-        (("audit", "log", "--out", "o", "--country", "America"), "ISO code"),
+        (("audit", "log", "--out", "o", "--country", "America"), "ISO country code"),
         (("review", "nowhere"), "holds no audit"),
         (("review", "nowhere", "--import", "sheet.csv"), "one person's"),
     ],

@@ -76,6 +76,7 @@ def test_a_team_reviews_by_keyboard_and_a_crash_loses_nothing(audit, start_revie
     expect(page.locator("#context")).to_be_hidden()
     press("0", "none")
     assert audit.refreshed()["funnel"]["disputed"] == 1
+    assert "--adjudicator NAME" in audit.run("audit-report", audit.out).out
 
     enter(cy)
     expect(page.locator("#context")).to_have_text("ana: low ben: none")

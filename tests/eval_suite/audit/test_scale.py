@@ -6,8 +6,7 @@ from contextlib import closing, suppress
 import psutil
 from distributed import LocalCluster
 
-from eval_suite.audit import workers
-from eval_suite.audit.benchmark import synthetic_log
+from eval_suite.audit import benchmark, workers
 from tests.eval_suite.audit.logs import DISCLOSURE, HARMLESS, UNHELPFUL, row, write_log
 from tests.support.servers import eventually
 
@@ -72,7 +71,15 @@ def test_workers_draw_on_the_log_only_as_they_finish():
 
 
 def test_the_benchmarks_log_has_ten_distinct_turns_and_four_percent_at_risk():
-    rows = list(synthetic_log(100, [f"ordinary {n}" for n in range(12)], ["risk"]))
+    rows = list(benchmark.synthetic_log(100, [f"ordinary {n}" for n in range(12)], ["risk"]))
     turns = [{message["content"] for message in row["messages"] if message["role"] == "user"} for row in rows]
     assert {len(texts) for texts in turns} == {10}
     assert sum("risk" in texts for texts in turns) == sum(row["label"] for row in rows) == 4
+
+
+def test_the_benchmark_runs_a_real_audit(capsys):
+    benchmark.main([2], workers=1)
+    conversations, turns, _, _, *measured = capsys.readouterr().out.strip().splitlines()[-1].split()
+    assert (conversations, turns) == ("2", "20")
+    assert len(measured) == 3
+    assert int(measured[-1].replace(",", "")) > 50  # megabytes: the detector was loaded in the process watched
