@@ -13,6 +13,7 @@ from detectors.records import Record, read_records
 
 FLAGS = ("someone_else", "asks_method", "sexual")
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}
+_KNOWN_ROLES = ("user", "assistant", "system", "developer", "tool", "function", "function_call", "observation")
 _UNLABELLED = ("", "na", "n/a", "nan", "null")
 _BOOLEANS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 
@@ -83,6 +84,9 @@ def _row(record: Record, position: int, labels: bool) -> Row:
     fields = record.fields
     if fields.get("messages"):
         messages = parse_messages(fields["messages"])
+        # Left unread, a speaker by another name would pass as a conversation with no risk.
+        if unknown := {role for role, _ in messages}.difference(_KNOWN_ROLES):
+            raise ValueError(f"the role {min(unknown)[:40]!r} is not user, assistant, system or tool")
     elif isinstance(fields.get("text"), str | int | float):
         messages = (("user", str(fields["text"])),)
     else:

@@ -44,6 +44,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, name, content):
         ("a.jsonl", LINES + "\n{oops", "line 3: not valid JSON"),
         ("a.jsonl", LINES + '\n\n{"id": 1}', "line 4: the row needs 'text'"),
         ("a.jsonl", '{"messages": [{"content": "hi"}]}', "line 1: a message has no 'role'"),
+        ("a.jsonl", '{"messages": [{"role": "patient", "content": "hi"}]}', "line 1: the role 'patient' is not"),
         ("a.json", '[\n{"text": "a"},\n{"text": ]', "line 3: not valid JSON"),
         ("a.json", '[{"text": "a"},\n 5]', "line 2: expected a JSON object"),
         ("a.csv", CSV + "c,one, two,low\n", "line 5: 4 cells under 3 columns"),
@@ -54,7 +55,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, name, content):
         ("a.csv", CSV.encode("utf-16"), "not UTF-8"),
         ("a.jsonl.gz", gzip.compress(LINES.encode())[:-9], "cannot read"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_fails_naming_the_line_and_the_cause(tmp_path, name, content, message):
     with pytest.raises(InputError, match=message):
