@@ -21,7 +21,8 @@ def report_boards(boards: Sequence[Board], out: Path | None) -> None:
         say(APART)
     for board in boards:
         _print(board)
-    say("Brackets hold 95% intervals. Entries tie (=) unless their paired difference leaves out zero.")
+    say("Brackets hold 95% intervals.")
+    say("Entries tie (=) unless their paired difference leaves out zero, on ten vignettes or more.")
     if out:
         write_results(out, {"boards": [_results(board) for board in boards]})
         write_page(
