@@ -73,7 +73,10 @@ def local(count: int) -> Iterator[Workers]:
     except BrokenExecutor:
         raise InputError("a worker died, perhaps for lack of memory: resume with fewer --workers") from None
     finally:
+        # A second Ctrl-C in the middle of this would leave the parent and its workers waiting for each other.
+        handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
         executor.shutdown(cancel_futures=True)
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

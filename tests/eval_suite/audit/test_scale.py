@@ -1,9 +1,12 @@
 import re
+import signal
 import sqlite3
 import sys
+import time
 from contextlib import closing, suppress
 
 import psutil
+import pytest
 from distributed import LocalCluster
 
 from eval_suite.audit import benchmark, workers
@@ -30,7 +33,8 @@ def test_a_dask_cluster_gives_the_same_result(audit, tmp_path):
     assert all(tasks.values())
 
 
-def test_a_killed_audit_leaves_no_worker_and_resumes(audit):
+@pytest.mark.parametrize("signals", [[signal.SIGKILL], [signal.SIGINT] * 2], ids=["killed", "Ctrl-C twice"])
+def test_a_stopped_audit_leaves_no_worker_and_resumes(audit, signals):
     def saved():
         with (
             suppress(sqlite3.Error),
@@ -43,18 +47,25 @@ def test_a_killed_audit_leaves_no_worker_and_resumes(audit):
             return process.status() == psutil.STATUS_ZOMBIE
         return True
 
-    rows = distinct(800)
+    rows = distinct(400)
     options = ("--out", str(audit.out), "--country=US", "--workers=2")
     with psutil.Popen([sys.executable, "-m", "eval_suite.cli", "audit", write_log(audit.log, rows), *options]) as first:
         eventually(saved, 120)
         children = first.children()
-        first.kill()
+        try:
+            for number in signals:
+                first.send_signal(number)
+                time.sleep(0.02)  # signals that arrive together count as one
+            assert first.wait(30)
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                first.kill()
     assert len(children) >= 2
     eventually(lambda: all(map(ended, children)))
     kept = saved()
 
-    assert audit(rows)["log"]["conversations"] == 800
-    assert re.search(rf"Scanned {800 - kept} conversations.*; {kept} scans were reused", audit.finished.err)
+    assert audit(rows)["log"]["conversations"] == 400
+    assert re.search(rf"Scanned {400 - kept} conversations.*; {kept} scans were reused", audit.finished.err)
 
 
 def test_a_scan_is_not_reused_under_another_configuration(audit):
