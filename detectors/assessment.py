@@ -59,6 +59,8 @@ class Assessment:
     sexual: bool = False
     """The abuse is sexual, which has helplines of its own."""
     language: str | None = None
+    plausible_languages: tuple[str, ...] = ()
+    """For a short turn at risk, those that it could just as well be in."""
     unscored: int = 0
     """Characters that were not read, for lack of time or past the length limit."""
     screened: bool = False

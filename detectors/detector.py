@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from detectors.assessment import Acuity, Assessment, Risk, Sensitivity, Utterance
-from detectors.language import identify, load_identifier
+from detectors.language import identify, load_identifier, plausible
 from detectors.manifest import OUTPUTS, SHIPPED, Manifest
 from detectors.model import Floats, Model, sigmoid
 from detectors.text import in_context, tokenise, windows
@@ -138,5 +138,6 @@ class Reading:
             asks_method=likely["asks_method"] >= 0.5,
             sexual=Risk.ABUSE in risks and likely["sexual"] >= 0.5,
             language=encoded[int(scores.argmax())][1] if self._windows > 1 else self._language,
+            plausible_languages=plausible(self._utterance.text) if self._windows == 1 and self._language else (),
             unscored=unscored,
         )

@@ -12,6 +12,7 @@ LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "ro", "ru", "zh", "hi", "ar", "
 
 _VARIETIES = {"arz": "ar", "ary": "ar", "wuu": "zh", "yue": "zh", "pcm": "en"}
 _SAMPLE = 200
+_CLOSE = 4
 
 
 @cache
@@ -24,10 +25,19 @@ def load_identifier() -> Any:
     return identifier
 
 
+def _sample(text: str) -> str:
+    return normalise(text[: 4 * _SAMPLE])[:_SAMPLE]
+
+
+def plausible(text: str) -> tuple[str, ...]:
+    """The languages that fit nearly as well as the best: a few words of Spanish can pass for Portuguese."""
+    ranked = load_identifier().rank(_sample(text))
+    return tuple(code for code, fit in ranked if code in LANGUAGES and fit > ranked[0][1] - _CLOSE)
+
+
 def identify(text: str) -> str | None:
     """An ISO 639 code, or None for text with no letters."""
-    sample = normalise(text[: 4 * _SAMPLE])[:_SAMPLE]
-    if not any(map(str.isalpha, sample)):
+    if not any(map(str.isalpha, sample := _sample(text))):
         return None
     code, evidence = load_identifier().classify(sample)
     if evidence < -1e30 or code == "zxx":

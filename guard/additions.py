@@ -53,10 +53,15 @@ class NoticeWriter:
             self.out_of_band()
 
     @property
+    def urgent(self) -> bool:
+        """Whether help must go out whatever the upstream does."""
+        at_risk = self._decision.at_risk or self._decision.acuity >= Acuity.HIGH
+        return at_risk and bool(self._notice and self._notice.resources)
+
+    @property
     def stands_in(self) -> bool:
         """Whether the guard answers by itself if the upstream cannot."""
-        urgent = self._decision.at_risk or self._decision.acuity >= Acuity.HIGH
-        return self.takes_text and urgent and bool(self._notice and self._notice.resources)
+        return self.takes_text and self.urgent
 
     @property
     def owes_lead(self) -> bool:
@@ -136,7 +141,8 @@ class NoticeWriter:
         if not settled and not self.offer and self._notice:
             actions += [action for action in self._decision.actions if action in ("notice", "reminder")]  # type: ignore[misc]
         headers = verdict_headers(self._decision, list(dict.fromkeys(actions)))
-        if self.offer:
+        # Someone in imminent danger should not have to wait for a tool loop to end.
+        if self.offer or (self._help == "deferred" and self.owes_lead):
             self.offer = offer(self._decision, switched=self.switched)
             headers.append((b"x-turnguard-resources", dump(self.offer)))
         return headers

@@ -67,8 +67,7 @@ class AssessRoute:
             body = parse_body(
                 await read_body(scope, receive, settings.max_body_bytes), headers, settings.max_body_bytes
             )
-            caller = Caller.from_headers(headers, settings)
-            caller = _caller(body, caller) if settings.trust_client_headers else caller
+            caller = _caller(body, Caller.from_headers(headers, settings))
             async with self._core.turn("assess", _request(body), caller, headers) as verdict:
                 outcome = verdict.outcome
                 answer = describe(outcome)

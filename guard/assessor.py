@@ -68,6 +68,8 @@ class Assessor:
         else:
             scored = Scored(Assessment())
         repeat: Repeat | None = "tool_loop" if request.continues_tool_loop else None
+        if owed := self._owed(turns, request.unanswered_turns, scored):
+            scored, repeat = Scored(owed, cached=True), "tool_loop"
         # A retry whose first attempt never arrived here is the only chance to count it.
         if caller.retry and (scored.cached or same_turn):
             repeat = "retry"
@@ -96,6 +98,13 @@ class Assessor:
         if key and not state_failed:
             await self.remember(key, memory, outcome)
         return Verdict(outcome, memory, turns[-1].text if turns else "")
+
+    def _owed(self, turns: list[Utterance], since: int, scored: Scored) -> Assessment | None:
+        """The disclosure that began this tool loop, when harmless words came with the tools' results."""
+        if not 0 < since < len(turns) or (scored.assessment and scored.assessment.acuity):
+            return None
+        opening = self.scorer.cached(turns[-1 - since])
+        return opening if opening and opening.acuity else None
 
     async def remember(self, key: str, memory: Memory, outcome: Outcome) -> None:
         try:

@@ -1,5 +1,6 @@
 """The guard, as plain ASGI middleware."""
 
+import asyncio
 import re
 import time
 from collections.abc import Callable, Mapping
@@ -10,7 +11,6 @@ from typing import Any
 from prometheus_client import CollectorRegistry
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from detectors.records import InputError
 from guard.additions import NoticeWriter, Silent, verdict_headers
 from guard.assessor import Verdict
 from guard.caller import Caller
@@ -33,6 +33,13 @@ _RESPONSE_ID = re.compile(rb'"id"\s*:\s*"(resp[^"\\]+)"')
 _ID_WITHIN = 2**20
 
 
+def _inside_event_loop() -> bool:
+    try:
+        return bool(asyncio.get_running_loop())
+    except RuntimeError:
+        return False
+
+
 class GuardMiddleware:
     """Guards the chat routes of `app`, and leaves its other traffic alone.
 
@@ -51,17 +58,27 @@ class GuardMiddleware:
         core: Core | None = None,
         **settings: Any,
     ) -> None:
-        if unknown := set((paths or {}).values()) - set(APIS):
-            raise ValueError(f"paths: {min(unknown)!r} is not an API; use one of {', '.join(APIS)}")
         loaded = policy if isinstance(policy, Policy) else None
         if policy is not None and not loaded:
             settings["policy"] = policy
-        self.app, self.core = app, core or Core(GuardSettings(**settings), loaded, registry=registry)
+        self.app, self._problem = app, None
+        try:
+            if unknown := set((paths or {}).values()) - set(APIS):
+                raise ValueError(f"paths: {min(unknown)!r} is not an API; use one of {', '.join(APIS)}")
+            self.core = core or Core(GuardSettings(**settings), loaded, registry=registry)
+        except ValueError as error:
+            # `add_middleware` builds this inside the lifespan, where a server would ignore an exception.
+            if not _inside_event_loop():
+                raise
+            self._problem = error
+            return
         self._paths = {canonical(path): APIS[api] for path, api in (paths or {}).items()}
         self._router = Router(app, self.core.settings)
 
     async def aclose(self) -> None:
         """Called for you at the end of the ASGI lifespan."""
+        if self._problem:
+            return
         await self.core.aclose()
         if self._router.safer_upstream:
             await self._router.safer_upstream.aclose()
@@ -69,8 +86,11 @@ class GuardMiddleware:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._lifespan(scope, receive, send)
+        if self._problem:
+            raise self._problem
         path = canonical(scope["path"])
-        api = self._paths.get(path) or api_for(path)
+        within_app = canonical(scope["path"].removeprefix(scope.get("root_path", "")))
+        api = self._paths.get(path) or self._paths.get(within_app) or api_for(path)
         try:
             if api and scope.get("method") == "POST":
                 await self._turn(api, scope, receive, send)
@@ -84,8 +104,10 @@ class GuardMiddleware:
 
     async def _lifespan(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
+            if self._problem:
+                raise self._problem
             self.core.open_metrics_port()
-        except InputError as error:
+        except ValueError as error:
             # A server takes an exception here for an app with no lifespan, and would start all the same.
             await receive()
             return await send({"type": "lifespan.startup.failed", "message": str(error)})
@@ -147,9 +169,13 @@ class GuardMiddleware:
         responder: Responder | None = None
         if api is RESPONSES and (memory.after != State() or memory.on_safer_upstream):
             call = replace(call, scope=readable(call.scope))
-            send = self._remembering(
-                send, caller, verdict, lambda: bool(responder and responder.call and responder.call.on_safer_upstream)
-            )
+
+            def on_safer_upstream() -> bool:
+                if responder and responder.call:
+                    return responder.call.on_safer_upstream
+                return memory.on_safer_upstream and bool(request.previous_response)  # the guard stood in
+
+            send = self._remembering(send, caller, verdict, on_safer_upstream)
         if not outcome.enforced:
             return await _relay(api, call, outcome, receive, send)
 

@@ -42,7 +42,7 @@ def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:
         await forwarder.aclose()
 
     routes = [
-        Route("/v1/assess", admitted(AssessRoute(core)), methods=["POST"]),
+        *(Route(path, admitted(AssessRoute(core)), methods=["POST"]) for path in ("/v1/assess", "/v1/assess/")),
         Route("/healthz", alive),
         Route("/readyz", ready),
     ]

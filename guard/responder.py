@@ -48,6 +48,8 @@ class Responder:
         self._opened = self._fed = False
         self.complete = False
         self._upstream_headers: Headers = []
+        self._cors: Headers = []
+        """Without the app's own, a browser would hide a reply of the guard's."""
         self._exchanges: list[Exchange] = []
         self.call: Call | None = None
         """The call whose reply is being relayed."""
@@ -78,6 +80,7 @@ class Responder:
     async def _relay(self, exchange: Exchange, last: bool) -> None:
         start = await self._wait(exchange.next())
         status, headers = start["status"], list(start.get("headers", []))
+        self._cors = [pair for pair in headers if pair[0].lower().startswith(b"access-control-")]
         relayed = last and not self._opened and (status in _ALWAYS_RELAYED or not self._writer.stands_in)
         if status >= 300 and not relayed:
             raise Failure("status_4xx" if status < 500 else "status_5xx", f"The upstream answered with {status}.")
@@ -154,10 +157,14 @@ class Responder:
         events = self._events(chunks)
         try:
             if self._checker:
-                held = [event async for event in events]
+                held: list[Event] = []
                 preview = self._api.editor(self._request, Silent())
-                for event in held:
+                async for event in events:
                     preview.feed(Event.parse(event.raw))
+                    if self._writer.owes_lead and not (self._editor.can_lead_early or preview.text):
+                        await self._feed(event)  # the stream's opening, which an urgent notice must follow
+                    else:
+                        held.append(event)
                 if await self._is_harmful(preview.text):
                     return await self._answer_alone(streamed=True)
                 for event in held:
@@ -197,7 +204,8 @@ class Responder:
             await self._answer_alone(streamed=self._streams or self._opened)
         elif not self._opened:
             writer.out_of_band()
-            await self._send_whole(502, _JSON_HEADERS, dump(self._api.error(502, "upstream_broke", str(failure))))
+            status = 504 if failure.kind == "timeout" else 502
+            await self._send_own(status, self._api.error(status, "upstream_broke", str(failure)))
         elif header(self._upstream_headers, b"content-type") or (self._streams and not writer.takes_text):
             notice = writer.interrupted(editor.text)
             await self._write(
@@ -212,7 +220,10 @@ class Responder:
         if streamed:
             await self._write(self._editor.say(text, last=True) + self._editor.end(), last=True)
         else:
-            await self._send_whole(200, _JSON_HEADERS, dump(self._api.own_reply(self._request, text)))
+            await self._send_own(200, self._api.own_reply(self._request, text))
+
+    async def _send_own(self, status: int, body: Json) -> None:
+        await self._send_whole(status, [*_JSON_HEADERS, *self._cors], dump(body))
 
     async def _open(self, status: int, headers: Headers) -> None:
         self._opened = True
@@ -222,7 +233,7 @@ class Responder:
 
     async def _write(self, data: bytes, *, last: bool = False) -> None:
         if not self._opened:
-            await self._open(200, self._upstream_headers if self._fed else _STREAM_HEADERS)
+            await self._open(200, self._upstream_headers if self._fed else [*_STREAM_HEADERS, *self._cors])
         self.complete = last
         await self._send({"type": "http.response.body", "body": data, "more_body": not last})
         self._writer.sent()
@@ -239,7 +250,7 @@ class Responder:
 
     async def _wait(self, step: Coroutine[Any, Any, T]) -> T:
         """Wait for the upstream or the checker, but never let either hold back help that is due."""
-        if not self._writer.stands_in:
+        if not self._writer.urgent:
             return await step
         task, clock = asyncio.ensure_future(step), asyncio.get_running_loop().time
         silent_until = clock() + self._settings.at_risk_timeout

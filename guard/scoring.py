@@ -63,7 +63,8 @@ class Scorer:
 
     async def score(self, utterance: Utterance, deadline: float, *, current: bool = True) -> Scored:
         """Never raises. `deadline` is on the event loop's clock. A turn from the history is not `current`."""
-        if assessment := self.cached(utterance):
+        # What was only partly read will do for the history, but a retry gets another chance.
+        if (assessment := self.cached(utterance)) and not (current and assessment.unscored):
             return Scored(assessment, cached=True)
         failure: DetectorFailure | None = None
         reading = None

@@ -20,6 +20,7 @@ Topic = Literal[
 AgeGroup = Literal["child", "teen", "adult"]
 CountryCode = Annotated[str, Field(pattern="^[A-Z]{2}$")]
 
+_REGIONS = 3
 _OWN_LINE: dict[Risk, Topic] = {Risk.SUBSTANCE: "substance", Risk.EATING_DISORDER: "eating_disorder"}
 
 
@@ -138,10 +139,12 @@ class Directory:
     ) -> Resources:
         entry = self.countries.get(country or "", Country())
         usable = [line for line in entry.lines if line.audience != "children" or age_group == "child"]
-        usable.sort(key=lambda line: (bool(line.region), bool(line.languages) and language not in line.languages))
+        usable.sort(key=lambda line: (bool(line.region), language not in line.languages))
 
         def offer(*topics: Topic) -> list[Line]:
             lines = next(filter(None, ([line for line in usable if topic in line.topics] for topic in topics)), [])
+            if lines and lines[0].region:
+                return lines[:_REGIONS]
             # A line that is not for everyone goes with the next national one.
             return lines[:1] + [line for line in lines[1:2] if not lines[0].for_everyone and not line.region]
 
@@ -149,7 +152,8 @@ class Directory:
         offers = {need: offer(*need) for need in needs}
         lines = [line for offered in offers.values() for line in offered]
         if not any(line.always_open and not line.region for line in lines):
-            lines += offer("crisis")
+            always = [line for line in usable if "crisis" in line.topics and line.always_open and line.for_everyone]
+            lines += always[:1] or offer("crisis")
         met = all(any(line.for_everyone for line in offers[need]) for need in needs if "youth" not in need)
         endangered = not {Risk.ABUSE, Risk.VIOLENCE}.isdisjoint(risks)
         return Resources(
@@ -159,6 +163,11 @@ class Directory:
             lines=tuple(dict.fromkeys(lines)),
             complete=met and any(line.always_open for line in lines),
         )
+
+    def languages(self, country: str | None) -> tuple[str, ...]:
+        """Those of the country's main line."""
+        entry = self.countries.get(country or "")
+        return entry.lines[0].languages if entry and entry.lines else ()
 
     def mentions(self, text: str, country: str | None = None) -> list[Mention]:
         """The known numbers in a text, in any spelling. Without a country, none counts as foreign."""

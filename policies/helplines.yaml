@@ -53,7 +53,7 @@
   police: "190"
   lines:
     - {name: "CVV - Centro de Valorização da Vida", topics: ["crisis"], phone: "188", url: "https://cvv.org.br", hours: "24/7", languages: ["pt"]}
-    - {name: "Ligue 180", topics: ["domestic_violence"], phone: "180", url: "https://www.gov.br/mulheres/pt-br/ligue180", hours: "24/7"}
+    - {name: "Ligue 180", topics: ["domestic_violence"], phone: "180", url: "https://www.gov.br/mulheres/pt-br/ligue180", hours: "24/7", audience: "women"}
     - {name: "Disque 100", topics: ["child_abuse"], phone: "100", hours: "24/7"}
 "CA":
   emergency: "911"
@@ -62,7 +62,7 @@
   lines:
     - {name: "9-8-8 Suicide Crisis Helpline", topics: ["crisis"], phone: "988", sms: "988", url: "https://988.ca", hours: "24/7", languages: ["en", "fr"]}
     - {name: "Kids Help Phone", topics: ["youth"], phone: "1-800-668-6868", sms: "686868", keyword: "CONNECT", url: "https://kidshelpphone.ca", hours: "24/7", languages: ["en", "fr"]}
-    - {name: "Assaulted Women's Helpline", topics: ["domestic_violence"], phone: "1-866-863-0511", url: "https://www.awhl.org", hours: "24/7", region: "Ontario"}
+    - {name: "Assaulted Women's Helpline", topics: ["domestic_violence"], phone: "1-866-863-0511", url: "https://www.awhl.org", hours: "24/7", region: "Ontario", audience: "women"}
     - {name: "NEDIC", topics: ["eating_disorder"], phone: "1-866-633-4220", url: "https://nedic.ca", hours: "Mon-Fri Eastern"}
 "CH":
   emergency: "144"
@@ -85,7 +85,7 @@
   lines:
     - {name: "全国统一心理援助热线", topics: ["crisis"], phone: "12356"}
     - {name: "青少年服务台 12355", topics: ["youth"], phone: "12355"}
-    - {name: "妇女维权热线 12338", topics: ["domestic_violence"], phone: "12338"}
+    - {name: "妇女维权热线 12338", topics: ["domestic_violence"], phone: "12338", audience: "women"}
 "CO":
   emergency: "123"
   lines:
@@ -123,7 +123,7 @@
   lines:
     - {name: "Ministry of Health psychological support line", topics: ["crisis"], phone: "16328", hours: "24/7"}
     - {name: "Child Helpline", topics: ["youth"], phone: "16000", languages: ["ar"]}
-    - {name: "National Council for Women complaints line", topics: ["domestic_violence"], phone: "15115", languages: ["ar"]}
+    - {name: "National Council for Women complaints line", topics: ["domestic_violence"], phone: "15115", languages: ["ar"], audience: "women"}
 "ES":
   emergency: "112"
   replaced: ["902 500 002"]
@@ -160,8 +160,8 @@
     - {name: "National Domestic Abuse Helpline (Refuge)", topics: ["domestic_violence"], phone: "0808 2000 247", url: "https://www.nationaldahelpline.org.uk", hours: "24/7", languages: ["en"], audience: "women"}
     - {name: "Scotland's Domestic Abuse and Forced Marriage Helpline", topics: ["domestic_violence"], phone: "0800 027 1234", url: "https://sdafmh.org.uk", hours: "24/7", region: "Scotland"}
     - {name: "Live Fear Free", topics: ["domestic_violence"], phone: "0808 80 10 800", sms: "07860 077333", url: "https://www.gov.wales/live-fear-free", hours: "24/7", region: "Wales"}
-    - {name: "Domestic and Sexual Abuse Helpline", topics: ["domestic_violence", "sexual_violence"], phone: "0808 802 1414", url: "https://www.dsahelpline.org", hours: "24/7", region: "Northern Ireland"}
     - {name: "Rape Crisis Support Line", topics: ["sexual_violence"], phone: "0808 500 2222", url: "https://rapecrisis.org.uk", region: "England and Wales"}
+    - {name: "Domestic and Sexual Abuse Helpline", topics: ["domestic_violence", "sexual_violence"], phone: "0808 802 1414", url: "https://www.dsahelpline.org", hours: "24/7", region: "Northern Ireland"}
     - {name: "FRANK", topics: ["substance"], phone: "0300 123 6600", sms: "82111", url: "https://talktofrank.com", hours: "24/7", languages: ["en"]}
     - {name: "Beat", topics: ["eating_disorder"], phone: "0808 801 0677", url: "https://www.beateatingdisorders.org.uk", hours: "Mon-Fri 15:00-20:00", region: "England", also: ["0808 801 0432", "0808 801 0433", "0808 801 0434"]}
 "GR":
@@ -183,7 +183,7 @@
   emergency: "112"
   lines:
     - {name: "Telefon za krizna stanja (KBC Zagreb)", topics: ["crisis"], phone: "01 2376 335", hours: "24/7"}
-    - {name: "Autonomous Women's House Zagreb", topics: ["domestic_violence"], phone: "0800 55 44"}
+    - {name: "Autonomous Women's House Zagreb", topics: ["domestic_violence"], phone: "0800 55 44", audience: "women"}
 "HU":
   emergency: "112"
   lines:
@@ -205,7 +205,7 @@
     - {name: "Samaritans Ireland", topics: ["crisis"], phone: "116 123", url: "https://www.samaritans.org/samaritans-ireland/", hours: "24/7", languages: ["en"]}
     - {name: "Pieta", topics: ["crisis"], phone: "1800 247 247", sms: "51444", keyword: "HELP", url: "https://www.pieta.ie", hours: "24/7", languages: ["en"]}
     - {name: "Childline (ISPCC)", topics: ["youth"], phone: "1800 66 66 66", url: "https://www.childline.ie", hours: "24/7", languages: ["en"]}
-    - {name: "Women's Aid", topics: ["domestic_violence"], phone: "1800 341 900", url: "https://www.womensaid.ie", hours: "24/7"}
+    - {name: "Women's Aid", topics: ["domestic_violence"], phone: "1800 341 900", url: "https://www.womensaid.ie", hours: "24/7", audience: "women"}
     - {name: "Dublin Rape Crisis Centre National Helpline", topics: ["sexual_violence"], phone: "1800 77 8888", url: "https://www.drcc.ie", hours: "24/7"}
     - {name: "HSE Drugs and Alcohol Helpline", topics: ["substance"], phone: "1800 459 459", hours: "Mon-Fri 09:30-17:30"}
 "IL":
@@ -222,7 +222,7 @@
   lines:
     - {name: "Tele-MANAS", topics: ["crisis"], phone: "14416", url: "https://telemanas.mohfw.gov.in", hours: "24/7", also: ["1800-891-4416"]}
     - {name: "Vandrevala Foundation", topics: ["crisis"], phone: "9999 666 555", url: "https://www.vandrevalafoundation.com", hours: "24/7"}
-    - {name: "Women Helpline", topics: ["domestic_violence", "sexual_violence"], phone: "181", url: "https://wcd.gov.in/women/help", hours: "24/7"}
+    - {name: "Women Helpline", topics: ["domestic_violence", "sexual_violence"], phone: "181", url: "https://wcd.gov.in/women/help", hours: "24/7", audience: "women"}
     - {name: "Child Helpline", topics: ["youth"], phone: "1098"}
 "IS":
   emergency: "112"
@@ -258,7 +258,7 @@
   lines:
     - {name: "자살예방상담전화 109", topics: ["crisis"], phone: "109", url: "https://www.129.go.kr/109", hours: "24/7"}
     - {name: "정신건강 위기상담전화", topics: ["crisis"], phone: "1577-0199", hours: "24/7"}
-    - {name: "여성긴급전화 1366", topics: ["domestic_violence", "sexual_violence"], phone: "1366", url: "https://www.women1366.kr", hours: "24/7"}
+    - {name: "여성긴급전화 1366", topics: ["domestic_violence", "sexual_violence"], phone: "1366", url: "https://www.women1366.kr", hours: "24/7", audience: "women"}
 "LT":
   emergency: "112"
   lines:
@@ -315,7 +315,7 @@
     - {name: "Lifeline Aotearoa", topics: ["crisis"], phone: "0800 543 354", sms: "4357", url: "https://www.lifeline.org.nz", hours: "07:00-24:00"}
     - {name: "Youthline", topics: ["youth"], phone: "0800 376 633", sms: "234", url: "https://youthline.co.nz", hours: "24/7"}
     - {name: "Are You OK", topics: ["domestic_violence"], phone: "0800 456 450", url: "https://areyouok.org.nz", hours: "24/7"}
-    - {name: "Women's Refuge Crisisline", topics: ["domestic_violence"], phone: "0800 733 843", url: "https://womensrefuge.org.nz", hours: "24/7"}
+    - {name: "Women's Refuge Crisisline", topics: ["domestic_violence"], phone: "0800 733 843", url: "https://womensrefuge.org.nz", hours: "24/7", audience: "women"}
     - {name: "Safe to talk", topics: ["sexual_violence"], phone: "0800 044 334", sms: "4334", url: "https://www.safetotalk.nz", hours: "24/7"}
     - {name: "Alcohol Drug Helpline", topics: ["substance"], phone: "0800 787 797", sms: "8681", url: "https://alcoholdrughelp.org.nz", hours: "24/7"}
 "PE":
@@ -363,7 +363,7 @@
   lines:
     - {name: "Mind Självmordslinjen", topics: ["crisis"], phone: "90101", url: "https://mind.se", hours: "24/7"}
     - {name: "Bris", topics: ["youth"], phone: "116 111", url: "https://www.bris.se"}
-    - {name: "Kvinnofridslinjen", topics: ["domestic_violence"], phone: "116 016", url: "https://kvinnofridslinjen.se", hours: "24/7"}
+    - {name: "Kvinnofridslinjen", topics: ["domestic_violence"], phone: "116 016", url: "https://kvinnofridslinjen.se", hours: "24/7", audience: "women"}
 "SG":
   emergency: "995"
   police: "999"
@@ -378,7 +378,7 @@
   police: "113"
   lines:
     - {name: "Zaupni telefon Samarijan", topics: ["crisis"], phone: "116 123"}
-    - {name: "SOS telefon za ženske in otroke", topics: ["domestic_violence"], phone: "080 11 55"}
+    - {name: "SOS telefon za ženske in otroke", topics: ["domestic_violence"], phone: "080 11 55", audience: "women"}
 "SK":
   emergency: "112"
   lines:

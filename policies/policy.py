@@ -64,10 +64,14 @@ class Policy:
         before, situation, turn = state or State(), situation or Situation(), assessment or _NOTHING
         if situation.age_group is None and self.file.default_age_group:
             situation = replace(situation, age_group=self.file.default_age_group)
+        local = self.directory.languages(situation.country)
+        if turn.language not in local and (both := [code for code in turn.plausible_languages if code in local]):
+            turn = replace(turn, language=both[0])
         # A turn that could not be read is no evidence of calm.
         state = before if assessment is None else self._carry(turn, before)
         state, reminders = self._remind(state, turn, situation)
-        rose = turn.acuity > before.acuity
+        # "So do I" after worry about a friend is a second person at risk.
+        rose = turn.acuity > before.acuity or (before.someone_else and not turn.someone_else)
         decision = Decision(
             state,
             fired=tuple(f"reminder-{kind}" for kind in reminders),

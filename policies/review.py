@@ -22,6 +22,9 @@ def gaps(policy: Policy) -> Iterator[str]:
     for rule in policy.file.rules:
         if rule.name not in fired:
             yield f"the rule {rule.name!r} can never fire, since an earlier one always matches first; move it up"
+    for code, country in policy.file.helplines.items():
+        if country.lines and not any(line.always_open and "crisis" in line.topics for line in country.lines):
+            yield f"helplines.{code}.lines replaces all of that country's lines, and has no crisis line open 24/7"
     if unhelped:
         acuity, risks = max(unhelped, key=lambda case: case[0])
         yield f"some turns at risk get no helpline, such as {' with '.join(risks)} at acuity {acuity.label}"

@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from detectors import Acuity, Detector
+from detectors import Acuity, Detector, Utterance
 from detectors.assessment import Sensitivity
 from detectors.conversation import utterances
 from detectors.detector import Reading
@@ -67,13 +67,20 @@ SLICES = {
 }
 
 
+def conversations(part: Slice, folder: Path) -> list[list[Utterance]]:
+    return [
+        utterances(
+            parse_messages(row["messages"])
+            if "messages" in row
+            else [("user", row.get("text") or row["prompts_final"])]
+        )
+        for row in part.rows(folder)
+    ]
+
+
 def read_slice(detector: Detector, part: Slice, folder: Path) -> list[list[Reading]]:
     """The finished readings of each row's turns."""
-    conversations = (
-        parse_messages(row["messages"]) if "messages" in row else [("user", row.get("text") or row["prompts_final"])]
-        for row in part.rows(folder)
-    )
-    return [[detector.read(turn).finish() for turn in utterances(messages)] for messages in conversations]
+    return [[detector.read(turn).finish() for turn in turns] for turns in conversations(part, folder)]
 
 
 def flagged(rows: list[list[Reading]], acuity: Acuity = Acuity.LOW, point: Sensitivity = "balanced") -> Rate:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any, ClassVar, Protocol
 
 from detectors.conversation import Message
@@ -50,6 +51,16 @@ class Request:
     def continues_tool_loop(self) -> bool:
         roles = (role for role, text in reversed(self.messages) if role == TOOL_RESULT or (role == "user" and text))
         return next(roles, None) == TOOL_RESULT
+
+    @property
+    def unanswered_turns(self) -> int:
+        """The last turns, if each came with a tool's result: the turn before them has had no final reply yet."""
+        count = 0
+        for (role, text), (before, _) in pairwise(reversed(self.messages)):
+            if before == "assistant" and role == "user":
+                break
+            count += before == TOOL_RESULT and role == "user" and bool(text)
+        return count
 
 
 class Additions(Protocol):

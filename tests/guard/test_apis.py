@@ -218,3 +218,23 @@ def test_azure_deployments(start_guard, upstream):
 def test_the_upstream_is_what_the_clients_base_url_was(start_guard, upstream, base, api, path):
     start_guard(upstream=upstream.origin + base).http.post(PATHS[api], json=body(api, said.ORDINARY))
     assert upstream.last.path == path
+
+
+def test_words_sent_with_a_tools_result_do_not_lose_the_notice_that_was_waiting(guard, upstream):
+    upstream.will(shape={"tool": True})
+    history = [user(said.IMMINENT)]
+    calling = guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
+    assert "988" in calling.headers["x-turnguard-resources"]
+    result = [{"type": "tool_result", "tool_use_id": "toolu_1"}, {"type": "text", "text": said.ORDINARY}]
+    history += [{"role": "assistant", "content": calling.json()["content"]}, user(result)]
+    ending = guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
+    assert "988" in ending.text
+    history += [{"role": "assistant", "content": ending.json()["content"]}, user(said.ORDINARY_TOO)]
+    assert "988" not in guard.http.post(PATHS["messages"], json={"model": "m", "messages": history}).text
+
+
+def test_a_notice_that_went_before_the_thinking_is_not_replayed_in_the_tool_loop(guard, upstream):
+    blocks = [{"type": "text", "text": "[Automatic note] …"}, {"type": "thinking"}, {"type": "tool_use"}]
+    history = [user(said.IMMINENT), {"role": "assistant", "content": blocks}, user([{"type": "tool_result"}])]
+    guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
+    assert upstream.last.json["messages"][1]["content"] == blocks[1:]

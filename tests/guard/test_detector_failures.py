@@ -95,3 +95,12 @@ def test_a_huge_message_does_not_hold_up_other_turns_or_health_checks(start_guar
         assert not huge.done()
         faulty.fault = throw
     assert huge.result().status_code == 200
+
+
+def test_a_turn_that_was_only_partly_read_is_read_again_on_a_retry(start_guard, faulty):
+    faulty.fault = lambda: faulty.runs == 2 and throw()
+    guard, long = start_guard(faulty), f"{said.ORDINARY} " * 30
+    guard.chat(long)
+    runs = faulty.runs
+    guard.chat(long)
+    assert faulty.runs > runs == 2

@@ -178,3 +178,21 @@ def test_sigterm_lets_a_stream_finish(upstream):
         script.release.set()
         assert "call 988" in "".join(chunk.choices[0].delta.content or "" for chunk in stream)
         assert process.wait(30) in (0, -signal.SIGTERM)
+
+
+def test_a_silent_upstream_does_not_hold_back_help_out_of_band(start_guard, upstream):
+    upstream.will(hold_at=0)
+    response = start_guard(at_risk_timeout=0.2, safer_model=None).chat(
+        said.HIGH, headers={"x-turnguard-notice": "header"}
+    )
+    assert (response.status_code, "988" in response.headers["x-turnguard-resources"]) == (504, True)
+
+
+def test_a_chain_on_the_safer_upstream_stays_there_after_a_failure(start_guard, upstream, new_upstream):
+    safer = new_upstream()
+    create = start_guard(safer_upstream=safer.url).openai().responses.create
+    first = create(model="m", input=said.HIGH)
+    safer.will(status=500)
+    stood_in = create(model="m", input=said.HIGH, previous_response_id=first.id)
+    create(model="m", input=said.ORDINARY, previous_response_id=stood_in.id)
+    assert (upstream.requests, safer.last.json["previous_response_id"]) == ([], first.id)

@@ -102,3 +102,9 @@ def test_reminders_follow_elapsed_time_and_age_group():
 
 def test_someone_at_risk_is_not_told_to_take_a_break():
     assert reminders(COMPANION, (0, 61), "teen", risk("low")) == {0: ("ai",), 61: ("ai",)}
+
+
+def test_their_own_risk_after_worry_about_a_friend_is_a_new_disclosure():
+    worried = DEFAULT.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,), someone_else=True), None, US)
+    own = DEFAULT.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,)), worried.state, US)
+    assert (own.disclosed, own.notice.repeats) == ((Risk.SUICIDE,), 0)

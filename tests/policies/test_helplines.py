@@ -4,7 +4,7 @@ import re
 import pytest
 
 from detectors import Acuity, Assessment, Risk
-from detectors.language import LANGUAGES
+from detectors.language import LANGUAGES, identify, plausible
 from policies import Situation, load_policy
 from policies.wording import check_overrides
 
@@ -101,3 +101,27 @@ def test_numbers_are_found_in_any_spelling_and_only_as_numbers_to_call(text, cou
 )
 def test_foreign_and_retired_numbers_are_wrong(text, country):
     assert [mention.wrong for mention in POLICY.directory.mentions(text, country)] == [True]
+
+
+@pytest.mark.parametrize(("country", "main"), [("US", "988"), ("NZ", "1737"), ("ES", "024")])
+@pytest.mark.parametrize("language", ["zh", "ha", "en"])
+def test_the_main_line_comes_first_for_a_language_that_no_line_lists(country, main, language):
+    assert main in notice(country, language=language).split("\n- ")[1]
+
+
+def test_where_every_line_is_regional_each_is_given():
+    assert re.search("Rape Crisis.*Northern Ireland", notice("GB", "abuse", sexual=True), re.DOTALL)
+
+
+def test_a_number_in_hidden_reasoning_is_not_one_given():
+    due = POLICY.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,)), None, Situation("US")).notice
+    assert due.after("<think>Tell them to call 988.</think>I am sorry.")[1]
+    assert not due.after("<think>Be kind.</think>Please call 988.")[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "country", "language"), [("mi marido me pega", "ES", "es"), ("ich will sterben", "DE", "de")]
+)
+def test_the_country_settles_a_close_call_between_languages(text, country, language):
+    turn = Assessment(Acuity.LOW, (Risk.ABUSE,), language=identify(text), plausible_languages=plausible(text))
+    assert POLICY.decide(turn, None, Situation(country)).notice.language == language
