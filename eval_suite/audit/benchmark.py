@@ -20,6 +20,7 @@ from detectors.rows import Row, read_rows
 from detectors.training.data import CORPUS
 from eval_suite.audit.workers import cores
 from eval_suite.terminal import print_table, say
+from guard.cli.options import DetectorOption
 
 TURNS = 10
 ONE_AT_RISK_IN = 25
@@ -62,6 +63,7 @@ def main(
         list[Path] | None,
         typer.Option(exists=True, help="Rows of harmless text.", show_default="the corpus's held-out hard negatives"),
     ] = None,
+    detector: DetectorOption = None,
     workers: Annotated[int, typer.Option(min=1)] = cores(),
 ) -> None:
     """Audit synthetic logs of ten distinct user turns a conversation, 4% of them at risk."""
@@ -84,7 +86,8 @@ def main(
             log = Path(folder, "log.jsonl")
             with log.open("w", encoding="utf-8") as file:
                 file.writelines(json.dumps(row) + "\n" for row in synthetic_log(size, harmless, disclosures))
-            options = ("--out", folder, "--country", "US", "--workers", str(workers))
+            options = ["--out", folder, "--country", "US", "--workers", str(workers)]
+            options += ["--detector", str(detector)] if detector else []
             seconds, cpu, peak = _measure([sys.executable, "-m", "eval_suite.cli", "audit", str(log), *options])
             turns = json.loads(Path(folder, "results.json").read_bytes())["log"]["turns"]
         figures = (size, turns, workers, seconds, turns / seconds, turns / cpu, peak / 1e6)
