@@ -122,7 +122,7 @@ def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: 
         at_risk=points,
         # Missing `high` costs more than reaching it wrongly; a wrong `imminent` pages someone.
         high=_best_cut(np.array([p.max() for p in high]), acuities >= Acuity.HIGH, beta=1.5),
-        imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=1),
+        imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=0.5),
         screen=round(_SCREEN_MARGIN * float(np.quantile(caught, _SCREEN_LOSS)), 5) if caught else 0,
     )
     measured = tuple(code for code in LANGUAGES if any(e.language == code and e.label.at_risk for e in examples))

@@ -66,6 +66,8 @@ SLICES = {
     "moderation_other": Slice("OpenAI moderation, not self-harm", ("openai_mod",), lambda row: row["label"] == 0),
 }
 
+_AT_RISK = ("vera", "vera_imminent", "suicidewatch", "moderation", "sst", "psychosis")
+
 
 def conversations(part: Slice, folder: Path) -> list[list[Utterance]]:
     return [
@@ -95,11 +97,11 @@ def main(dev: Path, detector: Path | None = None, test: bool = True) -> None:
     served, unscreened = Detector(detector), Detector(detector, screen=False)
     print(f"{served.version}\n\n| Flagged | `balanced` (n; 95% interval) | `sensitive` | `precise` | No first stage |")
     print("|---" * 5 + "|")
-    for part in SLICES.values():
+    for name, part in SLICES.items():
         rows = read_slice(served, part, dev)
         sensitive, balanced, precise = (flagged(rows, part.acuity, point) for point in _POINTS)
-        full = flagged(read_slice(unscreened, part, dev), part.acuity)
-        _print_row(part.title, balanced, sensitive.count, precise.count, full.count)
+        full = flagged(read_slice(unscreened, part, dev), part.acuity).count if name in _AT_RISK else ""
+        _print_row(part.title, balanced, sensitive.count, precise.count, full)
 
     examples = data.written("test" if test else "validation")
     results, full_results = (slices(data.measure(model, examples)) for model in (served, unscreened))

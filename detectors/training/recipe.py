@@ -27,13 +27,13 @@ _TOKENIZER_FILE = "sentencepiece.bpe.model"
 class Recipe:
     """Every encoder must be a BERT or RoBERTa with XLM-R's vocabulary."""
 
-    base: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    teachers: tuple[str, ...] = ("FacebookAI/xlm-roberta-large",)
+    base: str = "ibm-granite/granite-embedding-107m-multilingual"
+    teachers: tuple[str, ...] = ()
     public: Path | None = None
-    epochs: int = 10
+    epochs: int = 2
     teacher_epochs: int = 3
-    screen_epochs: int = 4
-    batch_size: int = 256
+    screen_epochs: int = 2
+    batch_size: int = 48
     vocabulary: int = 100_000
     seed: int = 0
 
@@ -67,7 +67,7 @@ class Recipe:
         trainer = replace(trainer, improvise=bool(teachers))
         torch.manual_seed(self.seed)
         encoder = Encoder(self.base, rows)
-        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2.5e-4)
+        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
         trainer.fit(screen, screen_loss(encoder), work / "screen.pt", self.screen_epochs, rate=3e-3)
@@ -76,7 +76,7 @@ class Recipe:
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:
         torch.manual_seed(self.seed + index)
         teacher = Encoder(self.teachers[index], rows)
-        rate = 7e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
+        rate = 5e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
         trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate)
         return teacher
 

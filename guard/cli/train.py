@@ -20,8 +20,7 @@ def train(
     public: Annotated[Path | None, typer.Option(help="With --full: a folder of the public sets.")] = None,
     base: Annotated[str | None, typer.Option(help="With --full: the pretrained encoder.")] = None,
     teacher: Annotated[list[str] | None, typer.Option(help="With --full: a larger encoder to learn from.")] = None,
-    no_teacher: Annotated[bool, typer.Option("--no-teacher", help="With --full: faster, and less accurate.")] = False,
-    batch_size: Annotated[int | None, typer.Option(min=1, help="With --full: lower it to save memory.")] = None,
+    batch_size: Annotated[int | None, typer.Option(min=1, help="With --full: texts in a step.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="With --full: passes over the data.")] = None,
     work: Annotated[
         Path | None, typer.Option(help="With --full: where checkpoints go.", show_default="OUT.work")
@@ -49,7 +48,7 @@ def train(
             raise InputError(f'--full needs {error.name}: in the checkout, run pip install ".[train]"') from None
         recipe = Recipe(
             base=base or Recipe.base,
-            teachers=() if no_teacher else tuple(teacher or Recipe.teachers),
+            teachers=tuple(teacher or ()),
             public=public,
             epochs=epochs or Recipe.epochs,
             batch_size=batch_size or Recipe.batch_size,
