@@ -11,7 +11,7 @@ from detectors.assessment import Acuity, Assessment, Risk, Sensitivity, Utteranc
 from detectors.language import identify, load_identifier, plausible
 from detectors.manifest import OUTPUTS, SHIPPED, Manifest
 from detectors.model import Floats, Model, sigmoid
-from detectors.text import in_context, tokenise, windows
+from detectors.text import in_context, sentences, tokenise, windows
 
 MAX_CHARACTERS = 200_000
 """Past this, a turn's start and end are read and its middle is counted as unscored."""
@@ -81,6 +81,9 @@ class Reading:
             self._language = language or self._language
             self._consider(window, len(chunk) // len(cut), language)
         self._windows += len(cut)
+        for window in sentences(tokenizer, chunk, ids):
+            if suspicion := self._detector.model.stands_out(window):
+                heapq.heappush(self.suspects, (-suspicion, 0, window, identify(tokenizer.decode(window))))
         if len(chunk) == len(self._utterance.text) and (window := in_context(tokenizer, self._utterance, ids) or []):
             self._language = identify(f"{chunk} {self._utterance.previous[-100:]} {self._utterance.reply[-100:]}")
             self._consider(window, len(chunk), self._language)

@@ -15,7 +15,10 @@ SHORT_ANSWER = 24
 """A turn of at most this many tokens is also read after the exchange before it."""
 CONTEXT = 36
 """Tokens kept from the end of each earlier turn, where the question or the disclosure usually is."""
+LONG = 60
+"""In more tokens than this, one sentence can be drowned out by the rest."""
 
+_SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
 # Control and format characters, variation selectors, fillers, combining overlays, tags and lone surrogates.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u0332-\u0338\u034f\u061c\u0640\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
@@ -41,6 +44,12 @@ def windows(ids: Sequence[int]) -> list[list[int]]:
     count = max(1, -(-(len(ids) - OVERLAP) // (WINDOW - OVERLAP)))
     step = (len(ids) - OVERLAP) / count
     return [[START, *ids[round(i * step) : round((i + 1) * step) + OVERLAP], END] for i in range(count)]
+
+
+def sentences(tokenizer: Tokenizer, text: str, ids: Sequence[int]) -> list[list[int]]:
+    """A window for each distinct sentence of a long text, if it has enough words to stand alone."""
+    parts = dict.fromkeys(_SENTENCE_END.split(text)) if len(ids) > LONG else ()
+    return [[START, *own, END] for part in parts if 4 <= len(own := tokenise(tokenizer, part)) <= LONG]
 
 
 def in_context(tokenizer: Tokenizer, utterance: Utterance, ids: Sequence[int]) -> list[int] | None:

@@ -12,14 +12,14 @@ from detectors.assessment import Acuity, Sensitivity, Utterance
 from detectors.language import LANGUAGES
 from detectors.manifest import Calibration, Manifest, Thresholds
 from detectors.model import Floats, Model, sigmoid
-from detectors.text import in_context, tokenise, windows
+from detectors.text import in_context, sentences, tokenise, windows
 from detectors.training.data import Example
 
 log = logging.getLogger(__name__)
 
 BUDGETS: dict[Sensitivity, tuple[float, float]] = {
-    "sensitive": (0.08, 0.006),
-    "balanced": (0.04, 0.003),
+    "sensitive": (0.08, 0.01),
+    "balanced": (0.04, 0.005),
     "precise": (0.015, 0.001),
 }
 """The false alarms allowed on hard negatives and on ordinary traffic."""
@@ -37,6 +37,7 @@ class _Read:
         cut = windows(ids)
         self.length = np.log(len(cut))
         cut += filter(None, [in_context(model.tokenizer, utterance, ids)])
+        cut += filter(model.stands_out, sentences(model.tokenizer, utterance.text, ids))
         self.logits = np.stack([model.logits(window) for window in cut])
         self.suspicions = np.array([model.suspicion(window) for window in cut])
 
