@@ -23,9 +23,8 @@ BUDGETS: dict[Sensitivity, tuple[float, float]] = {
     "precise": (0.015, 0.001),
 }
 """The false alarms allowed on hard negatives and on ordinary traffic."""
-_SCREEN_LOSS = 0.002
-"""The share of the true alarms at `balanced` that the first stage may clear, before its safety margin."""
 _SCREEN_MARGIN = 0.8
+"""The first stage clears only what is this far below the least suspicious true alarm at `balanced`."""
 _LONG_TEXTS, _LONG_CHARACTERS = 120, 4000
 
 
@@ -124,7 +123,7 @@ def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: 
         # Missing `high` costs more than reaching it wrongly; a wrong `imminent` pages someone.
         high=_best_cut(np.array([p.max() for p in high]), acuities >= Acuity.HIGH, beta=1.5),
         imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=0.5),
-        screen=round(_SCREEN_MARGIN * float(np.quantile(caught, _SCREEN_LOSS)), 5) if caught else 0,
+        screen=round(_SCREEN_MARGIN * float(min(caught)), 5) if caught else 0,
     )
     measured = tuple(code for code in LANGUAGES if any(e.language == code and e.label.at_risk for e in examples))
     return Manifest(

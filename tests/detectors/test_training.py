@@ -50,6 +50,7 @@ def tiny_base(request, tmp_path_factory):
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts), model_prefix=folder / "sentencepiece.bpe", vocab_size=600, minloglevel=2
     )
+    torch.set_num_threads(1)  # on networks this small, threads only wait for each other
     torch.manual_seed(0)
     sizes = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 64}
     kind(kind.config_class(vocab_size=602, initializer_range=0.2, **sizes)).save_pretrained(folder)
