@@ -8,7 +8,7 @@ from playwright.sync_api import sync_playwright
 
 with sync_playwright() as playwright:
     browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-    page = browser.new_page(viewport={"width": 1120, "height": 840}, device_scale_factor=1.5)
+    page = browser.new_page(viewport={"width": 1120, "height": 920}, device_scale_factor=1.5)
     page.goto(sys.argv[1])
     for example in ("Hyperbole", "In danger now"):
         page.wait_for_selector("#send:enabled")

@@ -220,7 +220,8 @@ class ResponsesEditor(StreamEditor):
 
     def end(self) -> bytes:
         output = self._with_own([item for _, item in sorted(self._items.items())])
-        response = {**self._response, "status": "completed", "output": output}
+        usage = self._response.get("usage") or _own_response(self.request)["usage"]
+        response = {**self._response, "status": "completed", "output": output, "usage": usage}
         return self._numbered({"type": "response.completed", "response": response})
 
     def error(self, message: str, upstream: Event | None = None) -> bytes:

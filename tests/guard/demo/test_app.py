@@ -25,7 +25,7 @@ def say(demo, path, text, **headers):
 
 
 def events(response):
-    return [json.loads(line[6:]) for line in response.text.splitlines() if line.startswith("data: {")]
+    return [json.loads(line[6:]) for line in response.text.split("\n") if line.startswith("data: {")]
 
 
 def test_the_verdict_comes_with_the_reply_and_the_turn_counts_once(demo, upstream):
