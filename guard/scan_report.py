@@ -52,6 +52,7 @@ def write_chart(path: Path, results: list[Result], points: Mapping[Sensitivity, 
         show_dots=False,
         legend_at_bottom=True,
         legend_at_bottom_columns=3,
+        margin_bottom=45,
         truncate_legend=-1,
         js=[],
         style=Style(
