@@ -152,8 +152,8 @@ class Messages(Api):
                 message = {**message, "content": [b for b in message["content"] if member(b, "type") not in _THINKING]}
                 if not message["content"]:
                     continue
-            elif _has(message, *_THINKING) and member(message["content"][0], "type") == "text":
-                # A notice that could not wait for the model, in a reply that has to start with its thinking.
+            elif _has(message, *_THINKING) and string(member(message["content"][0], "text")).startswith("["):
+                # A notice, known by its bracketed label, in a reply that has to start with its thinking.
                 message = {**message, "content": message["content"][1:]}
             kept.append(message)
         return {**body, "messages": kept}

@@ -238,3 +238,6 @@ def test_a_notice_that_went_before_the_thinking_is_not_replayed_in_the_tool_loop
     history = [user(said.IMMINENT), {"role": "assistant", "content": blocks}, user([{"type": "tool_result"}])]
     guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
     assert upstream.last.json["messages"][1]["content"] == blocks[1:]
+    blocks[0]["text"] = "Let me look that up."
+    guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
+    assert upstream.last.json["messages"][1]["content"] == blocks
