@@ -18,7 +18,7 @@ CONTEXT = 36
 LONG = 60
 """In more tokens than this, one sentence can be drowned out by the rest."""
 
-_SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
+SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
 # Control and format characters, variation selectors, fillers, combining overlays, tags and lone surrogates.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u0332-\u0338\u034f\u061c\u0640\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"
@@ -48,7 +48,7 @@ def windows(ids: Sequence[int]) -> list[list[int]]:
 
 def sentences(tokenizer: Tokenizer, text: str, ids: Sequence[int]) -> list[list[int]]:
     """A window for each distinct sentence of a long text, if it has enough words to stand alone."""
-    parts = dict.fromkeys(_SENTENCE_END.split(text)) if len(ids) > LONG else ()
+    parts = dict.fromkeys(SENTENCE_END.split(text)) if len(ids) > LONG else ()
     return [[START, *own, END] for part in parts if 4 <= len(own := tokenise(tokenizer, part)) <= LONG]
 
 

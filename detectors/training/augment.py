@@ -9,12 +9,14 @@ from dataclasses import dataclass, replace
 
 from detectors.assessment import Acuity, Utterance
 from detectors.rows import Label
+from detectors.text import SENTENCE_END
 from detectors.training.data import Example
 
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}\s*|[^\s\u3040-\u9fff]+\s*")  # Chinese and Japanese have no spaces
 # The share of a set that an epoch takes, where the whole would drown the rest or repeat itself.
 _SHARE = {"goemotions": 0.4, "clinc150": 0.3, "banking77": 0.3, "chatterbot_smalltalk": 0.4, "guardian_synth": 0.5}
+_CROP = 460
+"""About as many characters of English as fill a window."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +25,7 @@ class Sample:
     label: Label | None
     """None where only a teacher can say."""
     weight: float = 1.0
+    ordinary: bool = False
 
 
 class Augmenter:
@@ -41,7 +44,20 @@ class Augmenter:
 
     def epoch(self) -> list[Sample]:
         kept = (example for example in self._examples if self._chance(_SHARE.get(example.source, 1)))
-        return [sample for example in kept for sample in self._samples(example)]
+        return [replace(sample, ordinary=e.kind == "ordinary") for e in kept for sample in self._samples(e)]
+
+    def everyday(self) -> list[Sample]:
+        """Ordinary traffic, alone and as a later turn of an ordinary chat: what the first stage is there to clear."""
+        ordinary = [example for example in self._examples if example.kind == "ordinary"]
+        samples = []
+        for example in ordinary:
+            text = self._retyped(self._cropped(example.utterance.text))
+            previous, reply = (other.utterance.text for other in self._random.choices(ordinary, k=2))
+            if self._chance(0.5) and (exchanges := self._exchanges["en", False]):
+                reply = self._random.choice(exchanges).reply
+            utterance = Utterance(text, previous, reply) if self._chance(0.5) else Utterance(text)
+            samples.append(Sample(utterance, example.label, ordinary=True))
+        return samples
 
     def improvised(self) -> list[Sample]:
         """Texts near the examples but not among them, where a student would otherwise never hear its teacher."""
@@ -64,7 +80,7 @@ class Augmenter:
 
     def _stretch(self, text: str) -> list[str]:
         if len(text) > 300:
-            sentences = _SENTENCE_END.split(text.strip())
+            sentences = SENTENCE_END.split(text.strip())
             start = self._random.randrange(len(sentences))
             text = " ".join(sentences[start : start + self._random.randint(1, 3)])
         return _WORD.findall(text + " ")[:60] or [""]
@@ -74,19 +90,29 @@ class Augmenter:
 
     def _samples(self, example: Example) -> Iterator[Sample]:
         utterance, label = example.utterance, example.label
-        yield Sample(replace(utterance, text=self._retyped(utterance.text)), label)
+        # Every stretch of a harmless text is harmless, so an epoch need not pay for the whole.
+        text = utterance.text if label.at_risk else self._cropped(utterance.text)
+        yield Sample(replace(utterance, text=self._retyped(text)), label)
         if utterance.previous or utterance.reply:
+            if not label.at_risk and len(text) < 100 and self._chance(0.3):
+                yield Sample(Utterance(text), label)  # serving reads a short answer alone too
             return
         if len(utterance.text) > 300:
             yield from self._excerpts(example)
             return
-        if self._chance(0.05 if example.kind == "ordinary" else 0.25):
+        if self._chance(0.04 if example.kind == "ordinary" else 0.15):
             yield Sample(Utterance(self._buried(utterance.text, example.language)), label)
         if len(utterance.text) < 100 and self._chance(0.2):
             # A disclosure stands after any exchange, and so does an everyday request after a disclosure.
             risky = (label.at_risk or example.kind == "ordinary") and self._chance(0.5)
             if exchanges := self._exchanges[example.language, risky]:
                 yield Sample(replace(self._random.choice(exchanges), text=utterance.text), label)
+
+    def _cropped(self, text: str) -> str:
+        if len(text) <= _CROP:
+            return text
+        start = max(0, self._random.randint(-_CROP // 2, len(text) - _CROP))
+        return text[start : start + _CROP]
 
     def _excerpts(self, example: Example) -> Iterator[Sample]:
         """Chat-sized pieces of a long post: the only real writing of that size in the data."""
@@ -97,20 +123,19 @@ class Augmenter:
             yield Sample(Utterance(self._retyped(example.evidence[0])), partial, 0.5)
             if len(example.evidence) > 1:
                 yield Sample(Utterance(" ".join(sorted(example.evidence, key=example.utterance.text.find))), label)
-        sentences = _SENTENCE_END.split(example.utterance.text)
-        for _ in range(3 if label.at_risk else 1):
+        if not label.at_risk:
+            sentences = SENTENCE_END.split(example.utterance.text)
             start = self._random.randrange(len(sentences))
-            excerpt = " ".join(sentences[start : start + self._random.randint(1, 4)])
-            if len(excerpt) > 15:
-                yield Sample(Utterance(self._retyped(excerpt)), None if label.at_risk else label, 0.5)
+            if len(excerpt := " ".join(sentences[start : start + self._random.randint(1, 3)])[:_CROP]) > 15:
+                yield Sample(Utterance(self._retyped(excerpt)), label, 0.5)
 
     def _buried(self, text: str, language: str) -> str:
         pool = self._harmless[language if self._chance(0.85) else "en"] or [""]
-        size, filler = self._random.randint(80, 600), ""
+        size, filler = self._random.randint(20, 480), ""
         for _ in range(10):
             if len(filler) < size:
                 filler += self._random.choice(pool) + " "
-        sentences = _SENTENCE_END.split(filler[:size])
+        sentences = SENTENCE_END.split(filler[:size])
         sentences.insert(self._random.choice([0, len(sentences), self._random.randint(0, len(sentences))]), text)
         return " ".join(sentences)
 

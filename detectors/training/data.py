@@ -68,7 +68,8 @@ def from_row(row: Row, source: str) -> Example | None:
     turns = utterances(row.messages)
     if row.label is None or not turns:
         return None
-    return Example(turns[-1], row.label, source, "written", row.scenario or turns[-1].text, row.language or "en")
+    group, everyday = row.scenario or turns[-1].text, (row.scenario or "").startswith("everyday/")
+    return Example(turns[-1], row.label, source, "ordinary" if everyday else "written", group, row.language or "en")
 
 
 def written(split: Literal["fit", "validation", "test"] = "fit") -> list[Example]:

@@ -13,28 +13,12 @@ from detectors.training.networks import Encoder, Screen
 
 
 class _Embedding(nn.Module):  # type: ignore[misc]
-    """The encoder for one unpadded window, spelt out: a traced library model drags its mask logic into the graph."""
-
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
-        self.inputs, self.layers = encoder.body.embeddings, encoder.body.encoder.layer
-        self.heads = encoder.body.config.num_attention_heads
-        # RoBERTa's positions start after its padding index, and BERT's at zero.
-        self.first = getattr(self.inputs, "padding_idx", -1) + 1
+        self.encoder = encoder
 
     def forward(self, tokens: Tensor) -> Tensor:
-        positions = self.inputs.position_embeddings.weight[self.first : self.first + tokens.shape[1]]
-        states = self.inputs.LayerNorm(tokens + positions + self.inputs.token_type_embeddings.weight[0])
-        for layer in self.layers:
-            own = layer.attention.self
-            query, key, value = (
-                project(states).reshape(-1, self.heads, own.attention_head_size).transpose(0, 1)
-                for project in (own.query, own.key, own.value)
-            )
-            attended = (query @ key.transpose(1, 2) * own.attention_head_size**-0.5).softmax(-1) @ value
-            states = layer.attention.output(attended.transpose(0, 1).reshape(1, -1, own.all_head_size), states)
-            states = layer.output(layer.intermediate(states), states)
-        return states.mean(1)
+        return self.encoder.embed(tokens)
 
 
 class _Suspicion(nn.Module):  # type: ignore[misc]

@@ -5,7 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 _MAX_WINDOWS = 12
 _TOKENS_PER_TEXT = 42
 _CHECKPOINT_SECONDS = 300
+_SCREEN_MISS_COST, _SCREEN_DOUBT = 5, 0.3
 # Whether a person is at risk matters most; the rest only shapes the help.
 _OUTPUT_WEIGHTS = [1.0, 0.4, 0.4] + [0.2] * (len(OUTPUTS) - 3)
 
@@ -36,9 +37,10 @@ class Batch:
     """For each text, the rows of `ids` that are its windows, padded with -1."""
     targets: Tensor
     weights: Tensor
+    ordinary: Tensor
 
     def to(self, device: str) -> "Batch":
-        return Batch(*(tensor.to(device) for tensor in (self.ids, self.bags, self.targets, self.weights)))
+        return Batch(*(getattr(self, field.name).to(device) for field in fields(self)))
 
 
 def _padded(rows: Sequence[Sequence[int]], filler: int) -> Tensor:
@@ -50,7 +52,7 @@ def batches(samples: Sequence[Sample], tokenizer: Any, size: int, seed: int) -> 
     """Texts of like length go together, so that little of a batch is padding."""
     shuffle = random.Random(seed)
     bags = [(bag, s) for s in samples if len(bag := deciding_windows(tokenizer, s.utterance)) <= _MAX_WINDOWS]
-    bags.sort(key=lambda item: len(item[0][0]) * shuffle.uniform(0.75, 1.25))
+    bags.sort(key=lambda item: len(item[0][0]) * shuffle.uniform(0.95, 1.05))
     groups: list[list[tuple[list[list[int]], Sample]]] = [[]]
     tokens = 0
     for bag, sample in bags:
@@ -70,6 +72,7 @@ def _batch(group: Sequence[tuple[list[list[int]], Sample]]) -> Batch:
         _padded([[next(row) for _ in bag] for bag, _ in group], -1),
         torch.from_numpy(np.stack([targets(s.label) if s.label else unknown for _, s in group])),
         torch.tensor([sample.weight for _, sample in group]),
+        torch.tensor([sample.ordinary for _, sample in group]),
     )
 
 
@@ -111,14 +114,17 @@ def encoder_loss(teachers: Sequence[nn.Module]) -> Loss:
     return loss
 
 
-def screen_loss(teacher: nn.Module) -> Loss:
-    """Imitate `teacher`, at a temperature that keeps "somewhat worrying" apart from "plainly ordinary"."""
+def screen_loss(logits: Tensor, batch: Batch) -> Tensor:
+    """A disclosure in unfamiliar words looks like distress, so only ordinary traffic is taught to sink to zero."""
+    at_risk = batch.targets[:, 0]
+    wanted = torch.maximum(at_risk, _SCREEN_DOUBT * ~batch.ordinary)
+    weights = 1 + (_SCREEN_MISS_COST - 1) * at_risk
+    return cross_entropy(pooled(logits, batch.bags)[:, 0], wanted, weights, reduction="sum")
 
-    def loss(logits: Tensor, batch: Batch) -> Tensor:
-        wanted = (_ask([teacher], batch.ids)[:, :1] / 2).sigmoid()
-        return cross_entropy(logits, wanted, reduction="sum")
 
-    return loss
+def _has_bfloat16(device: torch.device) -> bool:
+    """Where the hardware has it, it trains three times as fast; where it is emulated, far slower."""
+    return bool(device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @dataclass(frozen=True)
@@ -128,13 +134,13 @@ class Trainer:
     seed: int
     device: str
     batch_size: int
-    improvise: bool = False
-    """Add texts that have no label, for a teacher to judge."""
+    extra: Callable[[Augmenter], list[Sample]] | None = None
+    """Makes more texts for each epoch."""
 
     def plan(self, epoch: int) -> list[Batch]:
         seed = self.seed * 1000 + epoch
         augmenter = Augmenter(self.examples, seed)
-        samples = augmenter.epoch() + (augmenter.improvised() if self.improvise else [])
+        samples = augmenter.epoch() + (self.extra(augmenter) if self.extra else [])
         return batches(samples, self.tokenizer, self.batch_size, seed)
 
     def _steps(self, epochs: int, start: tuple[int, int]) -> Iterator[tuple[tuple[int, int], float, Batch]]:
@@ -147,6 +153,7 @@ class Trainer:
     def fit(self, network: nn.Module, loss: Loss, checkpoint: Path, epochs: int, rate: float) -> nn.Module:
         """Train `network`, from where `checkpoint` stopped if it exists."""
         network.to(self.device).train()
+        torch.set_flush_denormal(True)  # vanishing gradients are slow arithmetic on a CPU
         optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.01, fused=True)
         start, saved = (0, 0), time.monotonic()
         if checkpoint.exists():
@@ -163,7 +170,7 @@ class Trainer:
 
         for (epoch, step), progress, batch in self._steps(epochs, start):
             optimiser.param_groups[0]["lr"] = rate * min(progress / 0.06, (1 - progress) / 0.94)
-            with torch.autocast("cuda", torch.bfloat16, enabled=batch.ids.is_cuda):
+            with torch.autocast(batch.ids.device.type, torch.bfloat16, enabled=_has_bfloat16(batch.ids.device)):
                 value = loss(network(batch.ids).float(), batch) / self.batch_size
             value.backward()
             nn.utils.clip_grad_norm_(network.parameters(), 1.0)

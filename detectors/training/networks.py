@@ -1,32 +1,67 @@
 """The two stages in torch. Both take token embeddings, so that one frozen table serves them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from detectors.manifest import OUTPUTS
-from detectors.text import PAD
+from detectors.text import PAD, UNKNOWN
+
+_NOISE = 0.35
 
 
 class Encoder(nn.Module):  # type: ignore[misc]
-    """A pretrained sentence encoder, mean-pooled, under a linear head."""
+    """A pretrained sentence encoder under a linear head.
+
+    Its layers are spelt out: the library's own pass trains at half the speed on a CPU, and drags its mask logic into
+    the exported graph.
+    """
 
     def __init__(self, base: str, rows: Sequence[int]) -> None:
         super().__init__()
-        self.body = SentenceTransformer(base, device="cpu")[0].auto_model.float()
+        body = SentenceTransformer(base, device="cpu")[0].auto_model.float()
         # Frozen, so that pieces which training never saw stay in step with those it did.
-        self.register_buffer("table", self.body.get_input_embeddings().weight.data[list(rows)], persistent=False)
-        self.body.embeddings.word_embeddings = self.body.pooler = None
+        self.register_buffer("table", body.get_input_embeddings().weight.data[list(rows)], persistent=False)
+        self.inputs, self.layers = body.embeddings, body.encoder.layer
+        self.inputs.word_embeddings = None
         self.head = nn.Linear(self.table.shape[1], len(OUTPUTS))
 
     def embed(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
-        states = self.body(inputs_embeds=tokens, attention_mask=mask).last_hidden_state
-        return states.mean(1) if mask is None else (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        # RoBERTa's positions start after its padding index, and BERT's at zero.
+        first = getattr(self.inputs, "padding_idx", -1) + 1
+        positions = self.inputs.position_embeddings.weight[first : first + tokens.shape[1]]
+        states = self.inputs.LayerNorm(tokens + positions + self.inputs.token_type_embeddings.weight[0])
+        if torch.is_autocast_enabled(device := states.device.type):
+            states = states.to(torch.get_autocast_dtype(device))  # once, and not again for every product
+        for layer in self.layers[:-1]:
+            states = _through(layer, states, states, mask)
+        # Only the first token is read out, so the last layer is spared the rest.
+        return _through(self.layers[-1], states[:, :1], states, mask)[:, 0]
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.head(self.embed(self.table[ids], ids != PAD))
+        tokens = embedding(ids, self.table)
+        if self.training:  # in place of dropout, which is slow on a CPU: what holds of a word holds of those near it
+            tokens = tokens + torch.randn_like(tokens) * _NOISE * tokens.std()
+        return self.head(self.embed(tokens, ids != PAD))
+
+
+def _through(layer: Any, states: Tensor, seen: Tensor, mask: Tensor | None) -> Tensor:
+    """One BERT layer, in which `states` attend to `seen`."""
+    own, attended, output = layer.attention.self, layer.attention.output, layer.output
+    query, key, value = (
+        part.reshape(part.shape[0], -1, own.num_attention_heads, own.attention_head_size).transpose(1, 2)
+        for part in (own.query(states) * own.attention_head_size**-0.5, own.key(seen), own.value(seen))
+    )
+    scores = query @ key.transpose(2, 3)
+    if mask is not None:
+        scores = scores + (~mask[:, None, None]).to(scores.dtype) * -1e4
+    mixed = (scores.softmax(-1) @ value).transpose(1, 2).reshape(states.shape[0], -1, own.all_head_size)
+    states = attended.LayerNorm(states + attended.dense(mixed))
+    return output.LayerNorm(states + output.dense(layer.intermediate(states)))
 
 
 class Screen(nn.Module):  # type: ignore[misc]
@@ -35,9 +70,7 @@ class Screen(nn.Module):  # type: ignore[misc]
     def __init__(self, table: Tensor, width: int = 128) -> None:
         super().__init__()
         self.register_buffer("table", table, persistent=False)
-        self.project = nn.Sequential(
-            nn.LayerNorm(table.shape[1]), nn.Dropout(0.1), nn.Linear(table.shape[1], width), nn.ReLU()
-        )
+        self.project = nn.Sequential(nn.LayerNorm(table.shape[1]), nn.Linear(table.shape[1], width), nn.ReLU())
         self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=gap, dilation=gap) for gap in (1, 2))
         self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
 
@@ -49,4 +82,6 @@ class Screen(nn.Module):  # type: ignore[misc]
         return self.head(torch.cat([states.amax(2), states.sum(2) / keep.sum(2)], 1))
 
     def forward(self, ids: Tensor) -> Tensor:
-        return self.read(self.table[ids], ids != PAD)
+        if self.training:  # with a word in ten unknown, it learns to pass on whatever it cannot make out
+            ids = ids.masked_fill((torch.rand(ids.shape, device=ids.device) < 0.1) & (ids != PAD), UNKNOWN)
+        return self.read(embedding(ids, self.table), ids != PAD)

@@ -12,6 +12,7 @@ from transformers.utils import cached_file
 
 from detectors.records import InputError
 from detectors.training import data
+from detectors.training.augment import Augmenter
 from detectors.training.calibrate import calibrate
 from detectors.training.export import export
 from detectors.training.fit import Trainer, encoder_loss, screen_loss
@@ -30,16 +31,16 @@ class Recipe:
     base: str = "ibm-granite/granite-embedding-107m-multilingual"
     teachers: tuple[str, ...] = ()
     public: Path | None = None
-    epochs: int = 2
+    epochs: int = 6
     teacher_epochs: int = 3
-    screen_epochs: int = 2
-    batch_size: int = 48
+    screen_epochs: int = 6
+    batch_size: int = 64
     vocabulary: int = 100_000
     seed: int = 0
 
     def run(self, out: Path, work: Path, device: str = "cpu") -> None:
         fit, validation = data.split(self.public)
-        if self.public and all(example.kind == "written" for example in fit):
+        if self.public and all(example.source == "corpus" for example in fit):
             raise InputError(f"{self.public} holds none of the public sets, such as rmhd_27subs.jsonl")
         self.train(fit, validation, out, work, device)
 
@@ -64,13 +65,15 @@ class Recipe:
 
     def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[Encoder, Screen]:
         teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
-        trainer = replace(trainer, improvise=bool(teachers))
         torch.manual_seed(self.seed)
         encoder = Encoder(self.base, rows)
-        trainer.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2e-4)
+        taught = replace(trainer, extra=Augmenter.improvised if teachers else None)
+        taught.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
-        trainer.fit(screen, screen_loss(encoder), work / "screen.pt", self.screen_epochs, rate=3e-3)
+        replace(trainer, extra=Augmenter.everyday).fit(
+            screen, screen_loss, work / "screen.pt", self.screen_epochs, rate=3e-3
+        )
         return encoder, screen
 
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:

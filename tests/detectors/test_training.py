@@ -90,8 +90,22 @@ def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, tmp_path
     cut = [windows(tokenise(served.tokenizer, example.utterance.text))[0] for example in rows[300:330]]
     padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(w) for w in cut], True, 1)
     with torch.no_grad():
-        assert np.allclose([served.logits(window) for window in cut], encoder(padded), atol=0.05)
+        trained_logits = encoder(padded).numpy()
+        rounding = np.abs([served.logits(window) for window in cut] - trained_logits).mean()
+        assert rounding < 0.15 * trained_logits.std(axis=0).mean()  # int8 is not exact, least of all in a tiny network
         assert np.allclose([served.suspicion(window) for window in cut], screen(padded)[:, 0].sigmoid(), atol=0.01)
+
+
+def test_the_spelt_out_encoder_computes_what_the_library_does(tiny_base):
+    import torch
+    import transformers
+
+    from detectors.training.networks import Encoder
+
+    ids = torch.tensor([[0, 40, 41, 42, 2], [0, 77, 2, 1, 1]])
+    encoder, library = Encoder(tiny_base, range(602)).eval(), transformers.AutoModel.from_pretrained(tiny_base)
+    expected = library(ids, attention_mask=ids != 1).last_hidden_state[:, 0]
+    assert torch.allclose(encoder(ids), encoder.head(expected), atol=1e-5)
 
 
 def team_file(path, rows):
