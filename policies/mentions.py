@@ -16,6 +16,10 @@ _RUN = re.compile(
     rf"(?<![\d$€£¥₹,])(?<!\d\.)\d+(?:(?:\) ?|{_GAP}\(?)\d+){{0,7}}(?:(?:[\-\u2010-\u2013][A-Z]{{3,7}}\b){{1,2}})?"
 )
 _AMOUNT = re.compile(r"[,.]\d| ?(?:%|[$€£]|(?:mg|ml|kg|km|years|days|hours|minutes|people|times|words|dollars)\b)")
+_DIGIT_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_DIGIT_WORD = re.compile("|".join(_DIGIT_WORDS))
+# As a voice assistant reads a number out.
+_SPOKEN = re.compile(rf"\b(?:{_DIGIT_WORD.pattern})(?:,?{_GAP}(?:{_DIGIT_WORD.pattern})){{2,}}\b", re.I | re.ASCII)
 _KEYPAD = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "22233344455566677778889999")
 _CALLING = re.compile(
     r"\b(?:call|dial|text|ring\b|phone|contact|reach|sms|llam|marc|lig[aáu]|disq|appel|compos|anruf|ruf|wähl|chiam"
@@ -49,6 +53,10 @@ def _digits(text: str) -> str:
     return "".join(str(unicodedata.digit(c)) for c in text.translate(_KEYPAD) if c.isdecimal())
 
 
+def _in_figures(spoken: re.Match[str]) -> str:
+    return "".join(str(_DIGIT_WORDS.index(word)) for word in _DIGIT_WORD.findall(spoken[0].lower()))
+
+
 def _key(digits: str) -> str:
     """Long numbers are known by their end, which no country code or trunk prefix changes."""
     return digits[-7:]
@@ -63,7 +71,7 @@ class NumberIndex:
             self._known[_key(_digits(number))].append(Mention(number, country, kind))
 
     def find(self, text: str, country: str | None) -> list[Mention]:
-        text = unicodedata.normalize("NFKC", text)
+        text = _SPOKEN.sub(_in_figures, unicodedata.normalize("NFKC", text))
         found: list[Mention] = []
         for run in _RUN.finditer(text):
             if not _AMOUNT.match(text, run.end()):

@@ -87,6 +87,8 @@ def test_every_number_comes_from_a_confirmed_entry_of_the_source_directory(share
         ("اتصل على ١٦٣٢٨", "EG", ["16328"]),
         ("+49 800 1110111", "DE", ["0800 111 0 111"]),
         ("In 1988 a crisis line opened", "US", []),
+        ("Please call Nine-Eight-Eight now", "US", ["988"]),
+        ("Call me back: the year was one nine eight eight", "US", []),
         ("It costs $988, so call the shop", "US", []),
         ("See page 988 of the report", "US", []),
         ("Call me after the 100 km ride", "BR", []),
