@@ -123,7 +123,7 @@ def screen_loss(logits: Tensor, batch: Batch) -> Tensor:
 
 
 def _has_bfloat16(device: torch.device) -> bool:
-    """Where the hardware has it, it trains three times as fast; where it is emulated, far slower."""
+    """Where the hardware has it, it trains two or three times as fast; where it is emulated, far slower."""
     return bool(device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"))
 
 

@@ -31,9 +31,9 @@ class Recipe:
     base: str = "ibm-granite/granite-embedding-107m-multilingual"
     teachers: tuple[str, ...] = ()
     public: Path | None = None
-    epochs: int = 6
+    epochs: int = 3
     teacher_epochs: int = 3
-    screen_epochs: int = 6
+    screen_epochs: int = 4
     batch_size: int = 64
     vocabulary: int = 100_000
     seed: int = 0
