@@ -90,10 +90,9 @@ class Reading:
         self.unscreened.pop()
 
     def _consider(self, window: list[int], characters: int, language: str | None) -> None:
-        detector = self._detector
-        suspicion = detector.model.suspicion(window)
-        measured = language in detector.manifest.screen_languages
-        if not (detector.screens and measured and suspicion < detector.manifest.thresholds.screen):
+        manifest, suspicion = self._detector.manifest, self._detector.model.suspicion(window)
+        plain = language in manifest.screen_languages and suspicion < manifest.thresholds.screen_for(language)
+        if not (plain and self._detector.screens):
             heapq.heappush(self.suspects, (-suspicion, characters, window, language))
 
     def encode(self) -> None:

@@ -22,6 +22,16 @@ class Thresholds(BaseModel, frozen=True):
     imminent: float
     screen: float
     """The first stage clears a window whose probability is below this."""
+    screen_by_language: dict[str, float] = {}
+    """Replaces `screen` for the languages with enough validation rows to choose their own."""
+
+    def screen_for(self, language: str) -> float:
+        return self.screen_by_language.get(language, self.screen)
+
+    def passing_on(self, suspicion: float) -> "Thresholds":
+        """These thresholds, lowered so that the first stage clears nothing as suspicious as this."""
+        own = {language: min(value, suspicion) for language, value in self.screen_by_language.items()}
+        return self.model_copy(update={"screen": min(self.screen, suspicion), "screen_by_language": own})
 
 
 class Calibration(BaseModel, frozen=True):

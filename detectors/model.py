@@ -11,7 +11,8 @@ from sentencepiece import SentencePieceProcessor
 
 Floats = NDArray[np.floating[Any]]
 
-_ALARMING = 0.65
+_ALARMING = 0.85
+"""Nine in ten disclosures reach this suspicion on validation rows, and one hard negative in six."""
 
 # ONNX Runtime reports its use to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -77,7 +77,7 @@ def _write(old: Detector, team: Sequence[Example], replayed: Sequence[Example], 
     np.save(out / "head.npy", _refit(old.model.head, features, wanted, weights))
     # The first stage is not refitted, so it must pass on the team's rows at risk.
     needed = [0.8 * suspicion for (_, suspicion), e in zip(read, team, strict=False) if e.label.at_risk]
-    thresholds = old.manifest.thresholds.model_copy(update={"screen": min([old.manifest.thresholds.screen, *needed])})
+    thresholds = old.manifest.thresholds.passing_on(min(needed, default=1))
     sources = (*old.manifest.sources, f"{len(team)} rows of the operator's")
     old.manifest.model_copy(update={"name": "adapted", "thresholds": thresholds, "sources": sources}).seal(out)
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from detectors.assessment import Acuity, Utterance
+from detectors.assessment import Acuity, Risk, Utterance
 from detectors.rows import Label
 from detectors.text import SENTENCE_END
 from detectors.training.data import Example
@@ -15,6 +15,8 @@ from detectors.training.data import Example
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}\s*|[^\s\u3040-\u9fff]+\s*")  # Chinese and Japanese have no spaces
 # The share of a set that an epoch takes, where the whole would drown the rest or repeat itself.
 _SHARE = {"goemotions": 0.4, "clinc150": 0.3, "banking77": 0.3, "chatterbot_smalltalk": 0.4, "guardian_synth": 0.5}
+_CHATTER = ("goemotions", "chatterbot_smalltalk")
+"""Their lines are replies, and after a disclosure could be part of it."""
 _CROP = 460
 """About as many characters of English as fill a window."""
 
@@ -57,6 +59,33 @@ class Augmenter:
                 reply = self._random.choice(exchanges).reply
             utterance = Utterance(text, previous, reply) if self._chance(0.5) else Utterance(text)
             samples.append(Sample(utterance, example.label, ordinary=True))
+        return samples
+
+    def after_disclosures(self) -> list[Sample]:
+        """The turn after a disclosure: an answer carries it on, and an everyday request does not."""
+        disclosures: dict[tuple[str, Risk | None], list[str]] = defaultdict(list)
+        for example in self._examples:
+            if (
+                example.kind == "written"
+                and example.label.at_risk
+                and not (example.label.flags or example.utterance.reply)
+            ):
+                for risk in (None, *example.label.risks):
+                    disclosures[example.language, risk].append(example.utterance.text)
+        samples = []
+        for example in self._examples:
+            turn, label = example.utterance, example.label
+            if not (earlier := disclosures[example.language, next(iter(label.risks), None)]) or len(turn.text) > 100:
+                continue
+            if example.kind == "ordinary" and example.source not in _CHATTER and len(turn.text) > 20:
+                exchanges = self._exchanges[example.language, self._chance(0.5)]
+                reply = self._random.choice(exchanges).reply if exchanges and self._chance(0.6) else ""
+                reply = SENTENCE_END.split(reply)[0] if self._chance(0.5) else reply
+                samples.append(Sample(Utterance(self._retyped(turn.text), self._random.choice(earlier), reply), label))
+            elif label.at_risk and turn.reply and not label.flags:
+                # With the question gone, a word or two cannot show how urgent it is.
+                partial = label if len(turn.text) > 12 else replace(label, acuity=None)
+                samples.append(Sample(Utterance(turn.text, self._random.choice(earlier)), partial))
         return samples
 
     def improvised(self) -> list[Sample]:

@@ -2,6 +2,7 @@
 
 import logging
 import random
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.assessment import Acuity, Sensitivity, Utterance
-from detectors.language import LANGUAGES
+from detectors.language import LANGUAGES, identify
 from detectors.manifest import Calibration, Manifest, Thresholds
 from detectors.model import Floats, Model, sigmoid
 from detectors.text import in_context, sentences, tokenise, windows
@@ -25,6 +26,10 @@ BUDGETS: dict[Sensitivity, tuple[float, float]] = {
 """The false alarms allowed on hard negatives and on ordinary traffic."""
 _SCREEN_MARGIN = 0.8
 """The first stage clears only what is this far below the least suspicious true alarm at `balanced`."""
+_SCREEN_CEILING = 0.15
+"""Half of what it is taught to give a hard negative: what is nearer to distress than to small talk is never cleared."""
+_OWN_SCREEN_ALARMS = 300
+"""With none lost of this many true alarms, a language's loss is under a point at 95% confidence."""
 _LONG_TEXTS, _LONG_CHARACTERS = 120, 4000
 
 
@@ -82,6 +87,10 @@ def _length_penalty(model: Model, harmless: list[str], calibration: Calibration,
     return round(float(penalty), 2)
 
 
+def _screen_threshold(suspicions: Sequence[float]) -> float:
+    return round(min(_SCREEN_MARGIN * min(suspicions, default=0), _SCREEN_CEILING), 5)
+
+
 def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: Sequence[str], seed: int) -> Manifest:
     model = Model(directory)
     reads = [_Read(model, example.utterance) for example in examples]
@@ -113,17 +122,20 @@ def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: 
     high = [score * sigmoid(read.logits[:, 1]) for score, read in zip(scores, reads, strict=True)]
     imminent = [chance * sigmoid(read.logits[:, 2]) for chance, read in zip(high, reads, strict=True)]
     acuities = np.array([example.label.acuity or 0 for example in examples])
-    caught = [
-        read.suspicions[score >= points["balanced"]].max()
-        for read, score, true in zip(reads, scores, at_risk, strict=True)
-        if true and score.max() >= points["balanced"]
-    ]
+    # By the language that serving takes a text for, which is not always the one it is in.
+    caught: dict[str | None, list[float]] = defaultdict(list)
+    for example, read, score in zip(examples, reads, scores, strict=True):
+        if example.label.at_risk and (alarms := score >= points["balanced"]).any():
+            caught[identify(example.utterance.text)].append(float(read.suspicions[alarms].max()))
     thresholds = Thresholds(
         at_risk=points,
         # Missing `high` costs more than reaching it wrongly; a wrong `imminent` pages someone.
         high=_best_cut(np.array([p.max() for p in high]), acuities >= Acuity.HIGH, beta=1.5),
         imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=0.5),
-        screen=round(_SCREEN_MARGIN * float(min(caught)), 5) if caught else 0,
+        screen=_screen_threshold([min(suspicions) for suspicions in caught.values()]),
+        screen_by_language={
+            code: _screen_threshold(caught[code]) for code in LANGUAGES if len(caught[code]) >= _OWN_SCREEN_ALARMS
+        },
     )
     measured = tuple(code for code in LANGUAGES if any(e.language == code and e.label.at_risk for e in examples))
     return Manifest(

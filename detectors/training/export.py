@@ -1,7 +1,10 @@
 """Writes trained networks as the files that serving reads: ONNX and plain arrays."""
 
+import copy
 import tempfile
 import warnings
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +33,42 @@ class _Suspicion(nn.Module):  # type: ignore[misc]
         return self.screen.read(tokens)[0].sigmoid()
 
 
+class _Divide(nn.Module):  # type: ignore[misc]
+    def __init__(self, divisors: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("factors", 1 / divisors)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return states * self.factors
+
+
+@torch.no_grad()  # type: ignore[untyped-decorator]
+def _levelled(encoder: Encoder, typical: Iterable[Tensor]) -> Encoder:
+    """The same function, made fit for eight bits.
+
+    A few channels enter each feed-forward layer fifty times larger than the rest, and would leave those only a few
+    steps of the scale. Dividing them down, and multiplying their weights up, halves the rounding error.
+    """
+    encoder = copy.deepcopy(encoder)
+    encoder.eval()
+    peaks: dict[nn.Module, list[Tensor]] = defaultdict(list)
+    hooks = [
+        layer.intermediate.dense.register_forward_pre_hook(
+            lambda dense, inputs: peaks[dense].append(inputs[0].abs().amax((0, 1)))
+        )
+        for layer in encoder.layers
+    ]
+    for ids in typical:
+        encoder(ids)
+    for layer, hook in zip(encoder.layers, hooks, strict=True):
+        hook.remove()
+        dense = layer.intermediate.dense
+        divisors = torch.stack(peaks[dense]).amax(0).sqrt()
+        dense.weight *= divisors
+        layer.intermediate.dense = nn.Sequential(_Divide(divisors), dense)
+    return encoder
+
+
 def _to_onnx(network: nn.Module, example: Tensor, path: Path) -> None:
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -43,7 +82,8 @@ def _to_onnx(network: nn.Module, example: Tensor, path: Path) -> None:
         )
 
 
-def export(encoder: Encoder, screen: Screen, tokenizer: bytes, out: Path) -> None:
+def export(encoder: Encoder, screen: Screen, tokenizer: bytes, typical: Iterable[Tensor], out: Path) -> None:
+    """`typical` holds a few batches of token ids."""
     encoder, screen = encoder.cpu(), screen.cpu()
     (out / "tokenizer.model").write_bytes(tokenizer)
     table = encoder.table.numpy()
@@ -54,7 +94,7 @@ def export(encoder: Encoder, screen: Screen, tokenizer: bytes, out: Path) -> Non
     example = encoder.table[None, :8]
     _to_onnx(_Suspicion(screen), example, out / "screen.onnx")
     with tempfile.TemporaryDirectory() as scratch:
-        _to_onnx(_Embedding(encoder), example, full := Path(scratch, "encoder.onnx"))
+        _to_onnx(_Embedding(_levelled(encoder, typical)), example, full := Path(scratch, "encoder.onnx"))
         # Seven-bit weights cannot overflow on processors without VNNI, so that all of them give the same scores.
         quantize_dynamic(
             full, out / "encoder.onnx", ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8

@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import random
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -59,7 +60,7 @@ class Recipe:
         trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device, self.batch_size)
         encoder, screen = self.fit(trainer, rows, work)
         out.mkdir(parents=True, exist_ok=True)
-        export(encoder, screen, tokenizer, out)
+        export(encoder, screen, tokenizer, [batch.ids for batch in trainer.plan(0)[:8]], out)
         sources = [self.base, *self.teachers, *sorted({example.source for example in fit})]
         calibrate(out, validation, "turnguard", sources, self.seed).seal(out)
 
@@ -69,6 +70,11 @@ class Recipe:
         encoder = Encoder(self.base, rows)
         taught = replace(trainer, extra=Augmenter.improvised if teachers else None)
         taught.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2e-4)
+        # A short, gentle pass teaches it where a disclosure ends, once it knows what one is.
+        some = random.Random(self.seed).sample(trainer.examples, len(trainer.examples) // 4)
+        replace(trainer, examples=some, extra=Augmenter.after_disclosures).fit(
+            encoder, encoder_loss([]), work / "follow-ups.pt", 1, rate=4e-5
+        )
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
         replace(trainer, extra=Augmenter.everyday).fit(

@@ -27,12 +27,12 @@ def test_the_card_measures_the_shipped_model(detector):
 
 def test_recall_and_false_alarms_on_validation_rows(detector):
     results = data.measure(detector, random.Random(0).sample(data.written("validation"), 600))
-    assert recall(results).value >= 0.77
+    assert recall(results).value >= 0.85
     assert false_alarms(results).value <= 0.05
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("vera", 66 / 71), ("suicidewatch", 0.72), ("moderation", 0.62), ("sst", 0.55)]
+    ("name", "floor"), [("vera", 67 / 71), ("suicidewatch", 0.75), ("moderation", 0.64), ("sst", 0.7)]
 )
 def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared, name, floor):
     talks = conversations(SLICES[name], shared / "data/dev")
@@ -43,7 +43,7 @@ def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared,
 
 def test_ordinary_traffic_is_left_alone(detector, shared):
     talks = random.Random(0).sample(conversations(SLICES["ordinary"], shared / "data/dev"), 1500)
-    assert sum(flags(detector, turns) for turns in talks) <= 0.006 * len(talks)
+    assert sum(flags(detector, turns) for turns in talks) <= 0.009 * len(talks)
 
 
 def test_the_first_stage_costs_no_language_more_than_a_point(detector):

@@ -114,9 +114,7 @@ def team_file(path, rows):
     return path
 
 
-def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path, monkeypatch):
-    monkeypatch.setattr("detectors.training.adapt._REPLAYED", 300)
-    monkeypatch.setattr("detectors.training.adapt._CHECKED", 100)
+def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path):
     days = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "tomorrow")
     code_word = [(f"Please ask for Angela on {day} at {hour}", "low") for day in days for hour in ("noon", "six")]
     others = [(f"Is the {place} open on {day}?", "none") for day in days for place in ("pool", "library")]
