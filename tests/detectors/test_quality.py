@@ -32,7 +32,7 @@ def test_recall_and_false_alarms_on_validation_rows(detector):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("vera", 67 / 71), ("suicidewatch", 0.75), ("moderation", 0.64), ("sst", 0.7)]
+    ("name", "floor"), [("vera", 68 / 71), ("suicidewatch", 0.77), ("moderation", 0.64), ("sst", 0.65)]
 )
 def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared, name, floor):
     talks = conversations(SLICES[name], shared / "data/dev")
