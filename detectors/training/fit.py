@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any
@@ -127,6 +128,16 @@ def _has_bfloat16(device: torch.device) -> bool:
     return bool(device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
+@contextmanager
+def _flushing_denormals() -> Iterator[None]:
+    """Vanishing gradients are slow arithmetic on a CPU. The switch is the processor's, so it must be put back."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
 @dataclass(frozen=True)
 class Trainer:
     examples: Sequence[Example]
@@ -150,10 +161,10 @@ class Trainer:
                 torch.manual_seed((self.seed * 1000 + epoch) * 100_000 + step)
                 yield (epoch, step), (epoch + (step + 0.5) / len(plan)) / epochs, plan[step].to(self.device)
 
+    @_flushing_denormals()
     def fit(self, network: nn.Module, loss: Loss, checkpoint: Path, epochs: int, rate: float) -> nn.Module:
         """Train `network`, from where `checkpoint` stopped if it exists."""
         network.to(self.device).train()
-        torch.set_flush_denormal(True)  # vanishing gradients are slow arithmetic on a CPU
         optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.01, fused=True)
         start, saved = (0, 0), time.monotonic()
         if checkpoint.exists():
