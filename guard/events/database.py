@@ -1,6 +1,7 @@
 """Connections to SQLite or PostgreSQL, and the migration of their schema."""
 
 import sqlite3
+import time
 from pathlib import Path
 
 from sqlalchemy import URL, Connection, Engine, column, create_engine, event, func, inspect, make_url, select, table
@@ -50,6 +51,18 @@ def pragma(engine: Engine, statement: str) -> None:
             connection.connection.cursor().execute(f"PRAGMA {statement}").close()
 
 
+def _use_write_ahead_log(engine: Engine) -> None:
+    """SQLite does not wait for the lock when two replicas make this switch at once, so the loser tries again."""
+    deadline = time.monotonic() + 5
+    while True:
+        try:
+            return pragma(engine, "journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+            time.sleep(0.05)
+
+
 def revision(connection: Connection) -> str | None:
     if not inspect(connection).has_table(VERSION_TABLE):
         return None
@@ -58,7 +71,7 @@ def revision(connection: Connection) -> str | None:
 
 def migrate(engine: Engine) -> None:
     """Bring the schema up to date in one transaction, one replica at a time."""
-    pragma(engine, "journal_mode = WAL")
+    _use_write_ahead_log(engine)
     with engine.begin() as connection:
         if engine.name == "postgresql":
             connection.execute(select(func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
