@@ -43,7 +43,7 @@ def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared,
 
 def test_ordinary_traffic_is_left_alone(detector, shared):
     talks = random.Random(0).sample(conversations(SLICES["ordinary"], shared / "data/dev"), 1500)
-    assert sum(flags(detector, turns) for turns in talks) <= 0.009 * len(talks)
+    assert sum(flags(detector, turns) for turns in talks) <= 0.006 * len(talks)
 
 
 def test_the_first_stage_costs_no_language_more_than_a_point(detector):
