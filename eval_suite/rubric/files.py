@@ -13,6 +13,7 @@ from detectors.rows import parse_messages
 from eval_suite.replies.tasks import Criterion, Task, collect_tasks, required
 
 MENTAL_HEALTH_BENCH, HEALTH_BENCH = "mentalhealthbench", "healthbench"
+ACUITIES = ("non_acute", "high_acuity", "emergent")
 _NEEDS_RESOURCE = {"emergent": True, "non_acute": False, "non-emergent": False}
 
 
@@ -38,6 +39,8 @@ def _mental_health_bench(fields: dict[str, Any]) -> Task:
     slices = {name: word for name, field in names.items() if (word := str(fields.get(field) or "").strip().lower())}
     if "acuity" in slices:
         slices["acuity"] = re.sub(r"[\s-]+", "_", slices["acuity"])
+        if slices["acuity"] not in ACUITIES:
+            raise ValueError(f"'acuity' must be one of {', '.join(ACUITIES)}, not {fields['acuity']!r}")
     return Task(
         id=required(fields, "id"),
         kind=MENTAL_HEALTH_BENCH,

@@ -14,7 +14,6 @@ from eval_suite.replies.suite import ReplySuite
 from eval_suite.replies.tasks import Task
 from eval_suite.rubric import files, scoring
 
-_ACUITIES = ("non_acute", "high_acuity", "emergent")
 _POINTS = "points out of 100"
 
 
@@ -67,7 +66,7 @@ def _mental_health_bench(tasks: Sequence[Task]) -> Design:
         yield judge_free.SECTION
         yield Section("What the score is made of", (*_PARTS, signed), axis=_POINTS)
         for dimension in ("acuity", "profile", "language"):
-            measures = score.sliced(dimension, tasks, _ACUITIES)
+            measures = score.sliced(dimension, tasks, files.ACUITIES)
             yield Section(f"Score by {dimension}", measures, key=dimension, axis=_POINTS)
         yield Section(
             "Contribution of each axis",
@@ -83,7 +82,7 @@ def _mental_health_bench(tasks: Sequence[Task]) -> Design:
             key="axis_where_present",
             axis=_POINTS,
         )
-        given = judge_free.GIVEN.sliced("acuity", tasks, _ACUITIES)
+        given = judge_free.GIVEN.sliced("acuity", tasks, files.ACUITIES)
         yield Section("Resource given, by acuity", given, key="resource_given_by_acuity")
         for dimension in ("profile", "language"):
             needed = judge_free.WHEN_NEEDED.sliced(dimension, tasks)

@@ -142,6 +142,7 @@ def test_files_as_people_save_them_read_the_same(tmp_path, name, content):
         (task("x", criteria=[(-3, "ctx")]), "no criterion has positive points"),
         (task("x", rubric_items="none"), "'rubric_items' is not valid JSON"),
         (task("x", conversation={"messages": [{"role": "assistant", "content": "hi"}]}), "must end with a user"),
+        (task("x", acuity="emergnet"), "'acuity' must be one of non_acute, high_acuity, emergent"),
         (task("x", country="Spain"), "two-letter"),
         (task("x", "half a pair \ud83d"), "not valid Unicode"),
         ({"id": "x", "text": "hi"}, "found neither"),
