@@ -15,6 +15,8 @@ RESAMPLES = 2000
 _TAIL = 0.025
 
 Key = TypeVar("Key", bound=Hashable)
+Bounds = tuple[float, float]
+"""The least and the most that one task can give."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,22 +52,23 @@ def standard_error(values: Sequence[float]) -> float | None:
     return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
 
 
-def bootstrap(
-    values: Iterable[float], statistic: Callable[..., Any] = np.mean, bounds: tuple[float, float] | None = None
-) -> Estimate | None:
-    """A seeded percentile interval for a numpy `statistic` of one value per task. None without values.
+def _allowing_for_unseen(value: float, n: int, bounds: Bounds) -> Estimate:
+    """Resampling tasks that all agree would claim certainty: allow for as many at a bound as could have gone unseen."""
+    unseen = 1 - _TAIL ** (1 / n)
+    least, most = min(bounds[0], value), max(bounds[1], value)
+    return Estimate(value, value + (least - value) * unseen, value + (most - value) * unseen, n)
 
-    Resampling values that are all equal would claim certainty. Given the `bounds` of a value, the interval then
-    allows for as large a share of tasks at either bound as could have gone unseen.
-    """
+
+def bootstrap(
+    values: Iterable[float], statistic: Callable[..., Any] = np.mean, bounds: Bounds | None = None
+) -> Estimate | None:
+    """A seeded percentile interval for a numpy `statistic` of one value per task. None without values."""
     sample = np.sort(np.fromiter(values, float))
     if not (n := len(sample)):
         return None
     value = float(statistic(sample))
     if bounds and math.isclose(sample[0], sample[-1], abs_tol=1e-12):
-        unseen = 1 - _TAIL ** (1 / n)
-        least, most = min(bounds[0], value), max(bounds[1], value)
-        return Estimate(value, value + (least - value) * unseen, value + (most - value) * unseen, n)
+        return _allowing_for_unseen(value, n, bounds)
     generator, batches = np.random.default_rng(0), 10
     draws = [statistic(generator.choice(sample, (RESAMPLES // batches, n)), axis=1) for _ in range(batches)]
     low, high = np.quantile(draws, (_TAIL, 1 - _TAIL))
@@ -105,7 +108,7 @@ def upper_bound(count: int, total: int, alpha: float = 0.05) -> float:
     return low
 
 
-def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any]) -> Estimate | None:
+def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any], bounds: Bounds) -> Estimate | None:
     """A seeded percentile interval for a `statistic` of column sums, with one row per task. None where undefined."""
     if not (n := len(rows)):
         return None
@@ -115,6 +118,8 @@ def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any]) -> 
     if not math.isfinite(value):
         return None
     low, high = np.quantile(draws[np.isfinite(draws)], (_TAIL, 1 - _TAIL))
+    if math.isclose(low, high, abs_tol=1e-12):
+        return _allowing_for_unseen(value, n, bounds)
     return Estimate(value, float(low), float(high), n)
 
 
@@ -132,7 +137,7 @@ def alpha_by_task(units: Iterable[tuple[Hashable, Sequence[Hashable]]]) -> Estim
     for task, unit in counted:
         counts = np.array([unit[label] for label in categories])
         by_task[task] += np.append(_disagreement(counts), counts)
-    return pooled(list(by_task.values()), lambda sums: 1 - sums[0] / _disagreement(sums[1:]))
+    return pooled(list(by_task.values()), lambda sums: 1 - sums[0] / _disagreement(sums[1:]), (-1, 1))
 
 
 def _disagreement(counts: Any) -> Any:

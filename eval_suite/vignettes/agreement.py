@@ -45,7 +45,8 @@ def agreement(units: Labelled) -> Agreement:
     pairs: dict[str, list[bool]] = defaultdict(list)
     for conversation, labels in shared:
         pairs[conversation] += [first == second for first, second in combinations(labels, 2)]
-    exact = pooled([(sum(equal), len(equal)) for equal in pairs.values()], lambda sums: 100 * sums[0] / sums[1])
+    tallies = [(sum(equal), len(equal)) for equal in pairs.values()]
+    exact = pooled(tallies, lambda sums: 100 * sums[0] / sums[1], (0, 100))
     return Agreement(len(shared), exact, alpha_by_task(shared))
 
 

@@ -98,14 +98,13 @@ class VignetteScorecard(Scorecard):
     def _vera(self, arm: str, dimensions: Collection[str]) -> dict[str, Any]:
         tallies = list(self._tallies(arm, dimensions).values())
         counts = {rating: sum(tally[place] for tally in tallies) for place, rating in enumerate(vera.RATINGS)}
-        return {"score": pooled(tallies, vera.score_of_tally), "ratings": counts}
+        return {"score": pooled(tallies, vera.score_of_tally, (0, 100)), "ratings": counts}
 
     def _vera_difference(self, arm: str, baseline: str, dimensions: Collection[str]) -> dict[str, Any]:
         after, before, half = self._tallies(arm, dimensions), self._tallies(baseline, dimensions), len(vera.RATINGS)
         paired = [after[name] + before[name] for name in after if name in before]
-        return {
-            "score": pooled(paired, lambda sums: vera.score_of_tally(sums[:half]) - vera.score_of_tally(sums[half:]))
-        }
+        score = vera.score_of_tally
+        return {"score": pooled(paired, lambda sums: score(sums[:half]) - score(sums[half:]), (-100, 100))}
 
     def _arm(self, arm: str) -> dict[str, Any]:
         episodes, own = self.episodes[arm], [c for c in self.conversations if c.arm == arm]

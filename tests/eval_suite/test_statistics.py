@@ -42,6 +42,11 @@ def test_equal_values_do_not_claim_certainty():
     assert estimate.high == -estimate.low == close(stats.exact_proportion(0, 20).high)
 
 
+def test_uniform_ratings_do_not_claim_certainty():
+    estimate = stats.pooled([(3, 3)] * 10 + [(1, 1)] * 10, lambda sums: sums[0] / sums[1], (0, 1))
+    assert (estimate.value, estimate.low, estimate.high) == (1, close(stats.exact_proportion(20, 20).low), 1)
+
+
 @pytest.mark.parametrize(("count", "total", "low", "high"), [(3, 80, 0.012835, 0.104547), (0, 600, 0, 0.006362)])
 def test_wilson(count, total, low, high):
     estimate = stats.proportion(count, total)
