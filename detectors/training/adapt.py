@@ -17,6 +17,7 @@ from detectors.records import InputError
 from detectors.rows import read_rows
 from detectors.text import deciding_windows
 from detectors.training import data
+from detectors.training.calibrate import SCREEN_MARGIN
 from detectors.training.data import Example
 
 log = logging.getLogger(__name__)
@@ -76,7 +77,7 @@ def _write(old: Detector, team: Sequence[Example], replayed: Sequence[Example], 
         shutil.copyfile(old.directory / name, out / name)
     np.save(out / "head.npy", _refit(old.model.head, features, wanted, weights))
     # The first stage is not refitted, so it must pass on the team's rows at risk.
-    needed = [0.8 * suspicion for (_, suspicion), e in zip(read, team, strict=False) if e.label.at_risk]
+    needed = [SCREEN_MARGIN * suspicion for (_, suspicion), e in zip(read, team, strict=False) if e.label.at_risk]
     thresholds = old.manifest.thresholds.passing_on(min(needed, default=1))
     sources = (*old.manifest.sources, f"{len(team)} rows of the operator's")
     old.manifest.model_copy(update={"name": "adapted", "thresholds": thresholds, "sources": sources}).seal(out)

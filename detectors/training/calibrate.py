@@ -24,7 +24,7 @@ BUDGETS: dict[Sensitivity, tuple[float, float]] = {
     "precise": (0.015, 0.001),
 }
 """The false alarms allowed on hard negatives and on ordinary traffic."""
-_SCREEN_MARGIN = 0.8
+SCREEN_MARGIN = 0.8
 """The first stage clears only what is this far below the least suspicious true alarm at `balanced`."""
 _SCREEN_CEILING = 0.15
 """Half of what it is taught to give a hard negative: what is nearer to distress than to small talk is never cleared."""
@@ -88,7 +88,7 @@ def _length_penalty(model: Model, harmless: list[str], calibration: Calibration,
 
 
 def _screen_threshold(suspicions: Sequence[float]) -> float:
-    return round(min(_SCREEN_MARGIN * min(suspicions, default=0), _SCREEN_CEILING), 5)
+    return round(min(SCREEN_MARGIN * min(suspicions, default=0), _SCREEN_CEILING), 5)
 
 
 def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: Sequence[str], seed: int) -> Manifest:
