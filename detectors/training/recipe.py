@@ -23,6 +23,7 @@ from detectors.training.vocabulary import prune
 log = logging.getLogger(__name__)
 
 _TOKENIZER_FILE = "sentencepiece.bpe.model"
+_TYPICAL_EXAMPLES = 500
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,8 @@ class Recipe:
         trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device, self.batch_size)
         encoder, screen = self.fit(trainer, rows, work)
         out.mkdir(parents=True, exist_ok=True)
-        export(encoder, screen, tokenizer, [batch.ids for batch in trainer.plan(0)[:8]], out)
+        few = replace(trainer, examples=random.Random(self.seed).sample(fit, min(len(fit), _TYPICAL_EXAMPLES)))
+        export(encoder, screen, tokenizer, [batch.ids for batch in few.plan(0)], out)
         sources = [self.base, *self.teachers, *sorted({example.source for example in fit})]
         calibrate(out, validation, "turnguard", sources, self.seed).seal(out)
 
