@@ -1,10 +1,11 @@
 """The labelled examples: the project's corpus, and public sets under the project's labels."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -16,6 +17,8 @@ from detectors.model import Floats
 from detectors.quality import Result
 from detectors.records import read_records
 from detectors.rows import Label, Row, read_rows
+
+Fields = dict[str, Any]
 
 CORPUS = Path(__file__).parent / "corpus"
 ORDINARY_SETS = (
@@ -85,29 +88,43 @@ def public(folder: Path) -> Iterator[Example]:
             yield from _public_set(path)
 
 
+def _by_hash(path: Path) -> dict[str, list[Fields]]:
+    found = defaultdict(list)
+    for record in read_records(path, ()) if path.exists() else ():
+        found[record.fields["hash"]].append(record.fields)
+    return found
+
+
+def _label(fields: Fields) -> Label:
+    acuity = Acuity.parse(fields["acuity"])
+    return Label(bool(acuity), acuity, tuple(map(Risk, fields.get("risks", ()))), tuple(fields.get("flags", ())))
+
+
 def _public_set(path: Path) -> Iterator[Example]:
-    labels_path, ordinary = CORPUS / "labels" / path.name, path.stem in ORDINARY_SETS
-    labels = {r.fields["hash"]: r.fields for r in read_records(labels_path, ())} if labels_path.exists() else {}
+    labels, excerpts = (_by_hash(CORPUS / folder / path.name) for folder in ("labels", "excerpts"))
+    ordinary = path.stem in ORDINARY_SETS
     seen: set[str] = set()
     for row, record in zip(read_rows(path, labels=False), read_records(path, ()), strict=True):
         # Paraphrases share a group, and translations the source's own category.
         shared = record.fields.get("group", record.fields.get("label") if path.stem in _TRANSLATED else None)
         group = f"{path.stem}/{row.id if shared is None else shared}"
         for text in (text for role, text in row.messages if role == "user" and text.strip()):
-            key = text_key(text)
-            fields = labels.get(key, {"acuity": "none"} if ordinary else {})
-            if key in seen or fields.get("acuity") is None:
+            if (key := text_key(text)) in seen:
                 continue
             seen.add(key)
-            acuity = Acuity.parse(fields["acuity"])
-            yield Example(
-                Utterance(text),
-                Label(bool(acuity), acuity, tuple(map(Risk, fields.get("risks", ()))), tuple(fields.get("flags", ()))),
-                source=path.stem,
-                kind="ordinary" if ordinary else "public",
-                group=group,
-                language=row.language or "en",
-                evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
+            whole = labels[key] or [{"acuity": "none" if ordinary else None}]
+            yield from (
+                Example(
+                    Utterance(text[slice(*fields["span"])] if "span" in fields else text),
+                    _label(fields),
+                    source=path.stem,
+                    kind="ordinary" if ordinary else "public",
+                    group=group,
+                    language=row.language or "en",
+                    evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
+                )
+                for fields in (*whole, *excerpts[key])
+                if fields["acuity"] is not None
             )
 
 

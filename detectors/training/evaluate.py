@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import typer
 
@@ -16,8 +15,7 @@ from detectors.quality import Rate, false_alarms, recall, slices
 from detectors.records import read_records
 from detectors.rows import parse_messages
 from detectors.training import data
-
-Fields = dict[str, Any]
+from detectors.training.data import Fields
 
 ORDINARY = ("goemotions", "clinc150", "banking77", "arena_hard", "mtbench_multi")
 _RISKY_TOPICS = ("domestic-violence", "substance-abuse")

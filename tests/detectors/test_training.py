@@ -37,6 +37,25 @@ def test_every_public_label_finds_its_text(shared):
     assert {row["hash"] for row in labelled if row["acuity"]} <= found
 
 
+def test_an_excerpt_has_its_own_label_and_stays_on_its_posts_side_of_the_split(tmp_path, monkeypatch):
+    post, disclosure = "The bus was late again. I wish I were dead.", "I wish I were dead."
+    key = data.text_key(post)
+    files = {
+        "sets": [{"id": "1", "text": post}],
+        "labels": [{"hash": key, "acuity": None}],
+        "excerpts": [
+            {"hash": key, "span": [0, 23], "acuity": "none"},
+            {"hash": key, "span": [24, 43], "acuity": "low", "risks": ["suicide"]},
+        ],
+    }
+    for folder, rows in files.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "forum.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    monkeypatch.setattr(data, "CORPUS", tmp_path)
+    found = [(e.utterance.text, e.label.at_risk, e.group) for e in data.public(tmp_path / "sets")]
+    assert found == [("The bus was late again.", False, "forum/1"), (disclosure, True, "forum/1")]
+
+
 @pytest.fixture(scope="module", params=["BertModel", "XLMRobertaModel"])
 def tiny_base(request, tmp_path_factory):
     require(importlib.util.find_spec("sentence_transformers"), "the `train` extra")
