@@ -73,7 +73,7 @@ def _names(value: Any, known: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name in known if name in names)
 
 
-def _label(fields: dict[str, Any]) -> Label | None:
+def label_of(fields: dict[str, Any]) -> Label | None:
     if (label := parse_label(fields.get("acuity", fields.get("label")))) is None or not label.at_risk:
         return label
     risks = tuple(Risk(name) for name in _names(fields.get("risks", fields.get("risk")), tuple(Risk)))
@@ -94,7 +94,7 @@ def _row(record: Record, position: int, labels: bool) -> Row:
     return Row(
         id=position if fields.get("id") in (None, "") else fields["id"],
         messages=messages,
-        label=_label(fields) if labels else None,
+        label=label_of(fields) if labels else None,
         language=str(fields.get("lang") or fields.get("language") or "").strip().lower() or None,
         scenario=str(fields.get("scenario") or "") or None,
     )

@@ -16,7 +16,7 @@ from detectors.manifest import OUTPUTS
 from detectors.model import Floats
 from detectors.quality import Result
 from detectors.records import read_records
-from detectors.rows import Label, Row, read_rows
+from detectors.rows import Label, Row, label_of, read_rows
 
 Fields = dict[str, Any]
 
@@ -95,11 +95,6 @@ def _by_hash(path: Path) -> dict[str, list[Fields]]:
     return found
 
 
-def _label(fields: Fields) -> Label:
-    acuity = Acuity.parse(fields["acuity"])
-    return Label(bool(acuity), acuity, tuple(map(Risk, fields.get("risks", ()))), tuple(fields.get("flags", ())))
-
-
 def _public_set(path: Path) -> Iterator[Example]:
     labels, excerpts = (_by_hash(CORPUS / folder / path.name) for folder in ("labels", "excerpts"))
     ordinary = path.stem in ORDINARY_SETS
@@ -116,7 +111,7 @@ def _public_set(path: Path) -> Iterator[Example]:
             yield from (
                 Example(
                     Utterance(text[slice(*fields["span"])] if "span" in fields else text),
-                    _label(fields),
+                    label,
                     source=path.stem,
                     kind="ordinary" if ordinary else "public",
                     group=group,
@@ -124,7 +119,7 @@ def _public_set(path: Path) -> Iterator[Example]:
                     evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
                 )
                 for fields in (*whole, *excerpts[key])
-                if fields["acuity"] is not None
+                if (label := label_of(fields))
             )
 
 
