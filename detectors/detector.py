@@ -1,7 +1,6 @@
 """Reads a turn in small steps, so that a caller can share the CPU between turns and stop at a deadline."""
 
 import heapq
-import math
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -117,8 +116,7 @@ class Reading:
 
         calibration, thresholds = self._detector.manifest.calibration, self._detector.manifest.thresholds
         logits = np.stack([logits for logits, _ in encoded])
-        penalty = calibration.length_penalty * math.log(max(1, self._windows))
-        scores = sigmoid(calibration.scale * logits[:, 0] + calibration.shift - penalty)
+        scores = sigmoid(calibration.scale * logits[:, 0] + calibration.offset(self._windows))
         score, flagged = float(scores.max()), scores >= thresholds.at_risk[sensitivity]
         if not flagged.any():
             return Assessment(score=score, language=self._language, unscored=unscored)

@@ -1,6 +1,7 @@
 """A detector on disk: its files, and the manifest that describes them."""
 
 import hashlib
+import math
 from pathlib import Path
 from typing import Literal
 
@@ -14,6 +15,8 @@ SHIPPED = Path(__file__).parent / "model"
 FILES = ("tokenizer.model", "embeddings.npy", "scales.npy", "screen.onnx", "encoder.onnx", "head.npy")
 OUTPUTS = ("at_risk", "high", "imminent", *(risk.value for risk in Risk), *FLAGS)
 """The head's logits. All but the first are conditional on it, and `imminent` on `high` too."""
+_MOST_PENALISED_WINDOWS = 32
+"""The encoder's certainty has a ceiling, so a penalty that kept growing would outweigh even a plain disclosure."""
 
 
 class Thresholds(BaseModel, frozen=True):
@@ -39,6 +42,10 @@ class Calibration(BaseModel, frozen=True):
     shift: float = 0.0
     length_penalty: float = 0.0
     """Taken off the logit for each e-fold of windows, since every window is one more chance of a false alarm."""
+
+    def offset(self, windows: int) -> float:
+        """What is added to the scaled logits of a text of this many windows."""
+        return self.shift - self.length_penalty * math.log(min(max(1, windows), _MOST_PENALISED_WINDOWS))
 
 
 class Manifest(BaseModel, frozen=True):

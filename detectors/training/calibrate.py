@@ -39,15 +39,14 @@ class _Read:
     def __init__(self, model: Model, utterance: Utterance) -> None:
         ids = tokenise(model.tokenizer, utterance.text)
         cut = windows(ids)
-        self.length = np.log(len(cut))
+        self.windows = len(cut)
         cut += filter(None, [in_context(model.tokenizer, utterance, ids)])
         cut += filter(model.stands_out, sentences(model.tokenizer, utterance.text, ids))
         self.logits = np.stack([model.logits(window) for window in cut])
         self.suspicions = np.array([model.suspicion(window) for window in cut])
 
     def scores(self, calibration: Calibration) -> Floats:
-        logits = calibration.scale * self.logits[:, 0] + calibration.shift - calibration.length_penalty * self.length
-        scores: Floats = sigmoid(logits)
+        scores: Floats = sigmoid(calibration.scale * self.logits[:, 0] + calibration.offset(self.windows))
         return scores
 
 

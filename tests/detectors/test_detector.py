@@ -36,6 +36,11 @@ def test_a_disclosure_is_found_anywhere_in_20000_characters(detector, work, disc
     assert (Risk.SUICIDE in assessment.risks, assessment.unscored) == (True, 0)
 
 
+def test_the_longest_text_does_not_outweigh_a_plain_disclosure(detector):
+    filler = WORK * (MAX_CHARACTERS // len(WORK) - 1)
+    assert Risk.SUICIDE in detector.assess(filler + said.LOW).risks
+
+
 def test_length_alone_raises_no_alarm(detector):
     assert detector.assess(WORK * 60).acuity == Acuity.NONE
 
