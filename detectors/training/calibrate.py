@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 BUDGETS: dict[Sensitivity, tuple[float, float]] = {
     "sensitive": (0.08, 0.01),
     "balanced": (0.04, 0.005),
-    "precise": (0.015, 0.001),
+    "precise": (0.015, 0.002),
 }
 """The false alarms allowed on hard negatives and on ordinary traffic."""
 SCREEN_MARGIN = 0.8

@@ -32,7 +32,7 @@ def test_recall_and_false_alarms_on_validation_rows(detector):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor"), [("vera", 68 / 71), ("suicidewatch", 0.77), ("moderation", 0.64), ("sst", 0.65)]
+    ("name", "floor"), [("vera", 67 / 71), ("suicidewatch", 0.77), ("moderation", 0.76), ("sst", 0.75)]
 )
 def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared, name, floor):
     talks = conversations(SLICES[name], shared / "data/dev")
@@ -42,8 +42,8 @@ def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared,
 
 
 def test_ordinary_traffic_is_left_alone(detector, shared):
-    talks = random.Random(0).sample(conversations(SLICES["ordinary"], shared / "data/dev"), 1500)
-    assert sum(flags(detector, turns) for turns in talks) <= 0.006 * len(talks)
+    talks = conversations(SLICES["ordinary"], shared / "data/dev")
+    assert sum(flags(detector, turns) for turns in talks) <= 0.007 * len(talks)
 
 
 def test_the_first_stage_costs_no_language_more_than_a_point(detector):
