@@ -116,7 +116,7 @@ class Reading:
 
         calibration, thresholds = self._detector.manifest.calibration, self._detector.manifest.thresholds
         logits = np.stack([logits for logits, _ in encoded])
-        scores = sigmoid(calibration.scale * logits[:, 0] + calibration.offset(self._windows))
+        scores = calibration.scores(logits, self._windows)
         score, flagged = float(scores.max()), scores >= thresholds.at_risk[sensitivity]
         if not flagged.any():
             return Assessment(score=score, language=self._language, unscored=unscored)

@@ -8,6 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from detectors.assessment import Risk, Sensitivity
+from detectors.model import Floats, sigmoid
 from detectors.records import InputError
 from detectors.rows import FLAGS
 
@@ -43,9 +44,11 @@ class Calibration(BaseModel, frozen=True):
     length_penalty: float = 0.0
     """Taken off the logit for each e-fold of windows, since every window is one more chance of a false alarm."""
 
-    def offset(self, windows: int) -> float:
-        """What is added to the scaled logits of a text of this many windows."""
-        return self.shift - self.length_penalty * math.log(min(max(1, windows), _MOST_PENALISED_WINDOWS))
+    def scores(self, logits: Floats, windows: int) -> Floats:
+        """The chance of risk for each row of the head's logits, in a text of this many windows."""
+        offset = self.shift - self.length_penalty * math.log(min(max(1, windows), _MOST_PENALISED_WINDOWS))
+        scores: Floats = sigmoid(self.scale * logits[:, 0] + offset)
+        return scores
 
 
 class Manifest(BaseModel, frozen=True):

@@ -46,8 +46,7 @@ class _Read:
         self.suspicions = np.array([model.suspicion(window) for window in cut])
 
     def scores(self, calibration: Calibration) -> Floats:
-        scores: Floats = sigmoid(calibration.scale * self.logits[:, 0] + calibration.offset(self.windows))
-        return scores
+        return calibration.scores(self.logits, self.windows)
 
 
 def _platt(logits: Floats, truth: Floats) -> Calibration:
