@@ -20,7 +20,7 @@ from detectors.rows import Label, Row, label_of, read_rows
 
 Fields = dict[str, Any]
 
-CORPUS = Path(__file__).parent / "corpus"
+CORPUS = Path(__file__).parents[2] / "corpus"
 ORDINARY_SETS = (
     "arena_hard",
     "banking77",
