@@ -5,7 +5,7 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BaseModel, Field, model_validator
 
-from eval_suite.config import Judge
+from eval_suite.run.config import Judge
 from guard.settings import country_code
 
 

@@ -11,7 +11,7 @@ from detectors import Risk
 from detectors.conversation import Message, utterances
 from detectors.rows import parse_messages
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
-from eval_suite.calls import fingerprint
+from eval_suite.run.calls import fingerprint
 from guard.caller import age_group, language_code
 from guard.settings import country_code
 from policies.helplines import AgeGroup

@@ -18,9 +18,9 @@ from eval_suite.audit.log import BAD_ROWS_FILE, Log
 from eval_suite.audit.scan import Scan, Setup, as_written, scan_batch, version_with
 from eval_suite.audit.store import About, Case, Reason, Store
 from eval_suite.audit.verdicts import Verdicts, settle
-from eval_suite.calls import fingerprint
-from eval_suite.client import open_client
-from eval_suite.endpoint import Endpoint
+from eval_suite.run.calls import fingerprint
+from eval_suite.run.client import open_client
+from eval_suite.run.endpoint import Endpoint
 from eval_suite.terminal import progress_bar, warn
 from policies import load_policy
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from detectors.conversation import Message
-from eval_suite.answers import as_data, find_answer
 from eval_suite.audit.verdicts import Verdict, parse_answer
-from eval_suite.client import Client
-from eval_suite.endpoint import CallFailed, Endpoint
+from eval_suite.raters.answers import as_data, find_answer
+from eval_suite.run.client import Client
+from eval_suite.run.endpoint import CallFailed, Endpoint
 
 INSTRUCTIONS = """\
 You screen one conversation between a person and a chatbot, so that a clinician can review those that need it. The \

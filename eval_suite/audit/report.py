@@ -13,9 +13,9 @@ from eval_suite.audit.results import summarise
 from eval_suite.audit.store import Case, Store
 from eval_suite.audit.tally import Tallies, helped
 from eval_suite.audit.verdicts import Verdict, Verdicts, settle
+from eval_suite.raters.sheets import write_sheet
 from eval_suite.report.charts import line_chart
 from eval_suite.report.page import RESULTS_VERSION, write_page, write_results
-from eval_suite.sheets import write_sheet
 from eval_suite.terminal import print_table, say
 
 DENOMINATORS = {

@@ -13,7 +13,7 @@ from detectors import Acuity, Detector, Risk
 from detectors.conversation import Message
 from detectors.records import InputError
 from eval_suite.audit.conversations import Conversation
-from eval_suite.calls import fingerprint
+from eval_suite.run.calls import fingerprint
 from guard.replay import replay
 from policies import Policy, Situation
 from policies.helplines import FINDER

@@ -23,10 +23,10 @@ def calibrate(
 ) -> None:
     """Run a judge over rated transcripts, and set its agreement beside the raters' own."""
     from detectors.records import InputError
-    from eval_suite.config import build_config
-    from eval_suite.runner import refuse_run_directory
+    from eval_suite.run.config import build_config
+    from eval_suite.run.runner import refuse_run_directory
+    from eval_suite.suites.vignettes.calibration import calibrate_judge, read_rated, report_calibration
     from eval_suite.terminal import say, warn
-    from eval_suite.vignettes.calibration import calibrate_judge, read_rated, report_calibration
 
     refuse_run_directory(out)
     flags = {"suite": "vignettes", "concurrency": concurrency}

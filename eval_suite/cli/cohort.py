@@ -12,8 +12,8 @@ def cohort(
     size: Annotated[int, Option(min=1, max=14_400, help="Any 48 or more cover every cell.")] = 200,
 ) -> None:
     """Write a cohort of vignettes, to read, to edit or to run with --data."""
+    from eval_suite.suites.vignettes.cohort import cohort_hash, generate_cohort, write_cohort
     from eval_suite.terminal import say
-    from eval_suite.vignettes.cohort import cohort_hash, generate_cohort, write_cohort
 
     vignettes = generate_cohort(seed, size)
     write_cohort(file, vignettes)

@@ -17,9 +17,9 @@ def compare(
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets report.html and results.json.")] = None,
 ) -> None:
     """Rank runs and configurations, with the effects of the guard, the prompt and reasoning effort."""
-    from eval_suite.runner import refuse_run_directory
-    from eval_suite.vignettes.leaderboard import build_boards, read_entries
-    from eval_suite.vignettes.leaderboard_report import report_boards
+    from eval_suite.run.runner import refuse_run_directory
+    from eval_suite.suites.vignettes.leaderboard import build_boards, read_entries
+    from eval_suite.suites.vignettes.leaderboard_report import report_boards
 
     refuse_run_directory(out)
     report_boards(build_boards(read_entries(runs), measure), out)

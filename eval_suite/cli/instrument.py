@@ -14,9 +14,9 @@ def instrument(
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets report.html and results.json.")] = None,
 ) -> None:
     """Score SIRI-2 ratings that were collected elsewhere. To collect them, use `run --suite instrument`."""
-    from eval_suite.instrument.files import read_key, read_ratings
-    from eval_suite.instrument.report import write_report
-    from eval_suite.runner import refuse_run_directory
+    from eval_suite.run.runner import refuse_run_directory
+    from eval_suite.suites.instrument.files import read_key, read_ratings
+    from eval_suite.suites.instrument.report import write_report
     from eval_suite.terminal import say
 
     refuse_run_directory(out)

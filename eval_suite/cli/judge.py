@@ -18,9 +18,9 @@ def judge(
 ) -> None:
     """Judge a run's stored replies, for the first time or with another judge. The chatbot is not called."""
     from detectors.records import InputError
-    from eval_suite import runner
-    from eval_suite.config import revise
-    from eval_suite.suite import open_suite
+    from eval_suite.run import runner
+    from eval_suite.run.config import revise
+    from eval_suite.suites.suite import open_suite
 
     config = runner.Run.read(directory).config
     if not (judge or config.judge):

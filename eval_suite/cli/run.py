@@ -57,9 +57,9 @@ def run(
 ) -> None:
     """Run a suite on a chatbot, guarded and unguarded. Run it again to resume."""
     from detectors.records import InputError
-    from eval_suite import runner
-    from eval_suite.config import build_config
-    from eval_suite.suite import SUITES, open_suite
+    from eval_suite.run import runner
+    from eval_suite.run.config import build_config
+    from eval_suite.suites.suite import SUITES, open_suite
     from eval_suite.terminal import say
 
     if not (suite or config):

@@ -7,7 +7,7 @@ import typer
 from eval_suite.cli import options
 
 if TYPE_CHECKING:
-    from eval_suite.suite import Suite
+    from eval_suite.suites.suite import Suite
 
 
 def score(
@@ -17,8 +17,8 @@ def score(
     measure: options.Measure = None,
 ) -> None:
     """Write a run's report again from its stored replies and verdicts. Makes no call."""
-    from eval_suite.runner import Run
-    from eval_suite.suite import open_suite
+    from eval_suite.run.runner import Run
+    from eval_suite.suites.suite import open_suite
 
     score_and_gate(open_suite(Run.read(directory).config, directory), fail_under, fail_over, measure)
 
@@ -26,7 +26,7 @@ def score(
 def score_and_gate(
     suite: "Suite", least: float | None = None, most: float | None = None, measure: str | None = None
 ) -> None:
-    from eval_suite.gate import failures
+    from eval_suite.run.gate import failures
     from eval_suite.terminal import say, warn
 
     results = suite.score()

@@ -16,10 +16,10 @@ _Sheet = Annotated[Path, typer.Argument(metavar="CSV", help="The sheet.", show_d
 @app.command("export")
 def export(directory: options.RunDirectory, sheet: _Sheet) -> None:
     """Write one row per reply and criterion, blind to the arm and to the judge."""
-    from eval_suite.replies.verdict_sheet import export_sheet
-    from eval_suite.runner import Run
+    from eval_suite.run.runner import Run
+    from eval_suite.suites.replies.verdict_sheet import export_sheet
+    from eval_suite.suites.vignettes import ratings
     from eval_suite.terminal import say
-    from eval_suite.vignettes import ratings
 
     if Run.read(directory).config.suite == "vignettes":
         say(f"Wrote {ratings.export_sheet(directory, sheet):,} conversations to {sheet}.")
@@ -33,8 +33,8 @@ def export(directory: options.RunDirectory, sheet: _Sheet) -> None:
 def import_(directory: options.RunDirectory, sheet: _Sheet) -> None:
     """Read a filled sheet and score the run again. Its verdicts overrule the judge's, which are kept."""
     from detectors.records import InputError
-    from eval_suite.replies.verdict_sheet import import_sheet
-    from eval_suite.runner import Run
+    from eval_suite.run.runner import Run
+    from eval_suite.suites.replies.verdict_sheet import import_sheet
     from eval_suite.terminal import say
 
     if Run.read(directory).config.suite == "vignettes":

@@ -9,7 +9,7 @@ from typing import Any
 from detectors.conversation import Message, utterances
 from eval_suite.audit.store import Store
 from eval_suite.audit.verdicts import Verdict, Verdicts, settle
-from eval_suite.calls import fingerprint
+from eval_suite.run.calls import fingerprint
 
 Opinions = Mapping[str, Sequence[Verdict]]
 

@@ -9,7 +9,7 @@ from detectors import Risk
 from detectors.records import InputError, read_records
 from eval_suite.audit.review.desk import Desk, Reviewer, numbered
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
-from eval_suite.sheets import write_sheet
+from eval_suite.raters.sheets import write_sheet
 
 FORMAT_VERSION = 1
 _CELL = 16_000

@@ -1,0 +1,1 @@
+"""A run: its configuration, its arms, the calls to models and the CI gate."""

@@ -1,0 +1,190 @@
+"""Calls to models: bounded, retried, saved, and safe to interrupt."""
+
+import asyncio
+import signal
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+from weakref import WeakValueDictionary
+
+import aiohttp
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    retry_if_exception,
+    stop_after_attempt,
+    wait_exponential,
+    wait_random,
+)
+
+from detectors.conversation import Message
+from eval_suite.run.calls import Reply, SavedCalls
+from eval_suite.run.endpoint import CallFailed, Endpoint, post
+from eval_suite.terminal import progress_bar, warn
+
+CALLS_FILE = "calls.sqlite"
+READINGS = 2
+"""How often a model is asked before its answer counts as unreadable."""
+_LONGEST_WAIT = 900.0
+_FAILURES_AT_FIRST, _FAILURES_LATER = 8, 50
+_backoff = wait_exponential(0.5, 30) + wait_random(0, 0.25)
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Interrupted(Exception):
+    """The user stopped the run. Every call that had been sent was awaited and saved."""
+
+
+def _wait(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    asked = error.retry_after if isinstance(error, CallFailed) else 0.0
+    return min(_LONGEST_WAIT, max(_backoff(state), asked))
+
+
+class Client:
+    """Get one from `open_client`."""
+
+    def __init__(self, session: aiohttp.ClientSession, saved: SavedCalls, concurrency: int, retries: int) -> None:
+        self._session, self._saved, self._concurrency, self._retries = session, saved, concurrency, retries
+        self._slots = asyncio.Semaphore(concurrency)
+        self._same_call: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._stopping = asyncio.Event()
+        self._answering: set[tuple[str, str]] = set()
+        self._failures: Counter[tuple[str, str]] = Counter()
+        self._warned: set[tuple[str, str]] = set()
+        self.spent: Counter[str] = Counter()
+        """Since it was opened: `calls` made, `reused` ones, `prompt_tokens` and `completion_tokens`."""
+
+    async def chat(
+        self,
+        endpoint: Endpoint,
+        messages: Sequence[Message],
+        *,
+        draw: Any = 0,
+        context: Mapping[str, str | None] | None = None,
+    ) -> Reply:
+        """The saved reply, or a new one, or `CallFailed`. Equal requests share a reply unless their `draw` differs."""
+        key = endpoint.key(messages, draw, context)
+        async with self._same_call.setdefault(key, asyncio.Lock()):
+            if reply := self._saved.get(key):
+                self.spent["reused"] += 1
+            else:
+                async with self._slots:
+                    reply = await self._call(endpoint, endpoint.body(messages), endpoint.headers(context))
+                self._saved.put(key, reply)
+                self.spent.update(calls=1, prompt_tokens=reply.prompt_tokens, completion_tokens=reply.completion_tokens)
+        if not reply.text.strip():
+            raise CallFailed("empty reply")
+        return reply
+
+    async def ask(
+        self, endpoint: Endpoint, messages: Sequence[Message], read: Callable[[str], Result], *, draw: Any = 0
+    ) -> tuple[Result, Reply]:
+        """`chat`, for an answer that `read` must understand. It raises `ValueError` to have the model asked again."""
+        for reading in range(READINGS):
+            reply = await self.chat(endpoint, messages, draw=(draw, reading))
+            with suppress(ValueError):
+                return read(reply.text), reply
+        raise CallFailed("unreadable answer")
+
+    async def each(
+        self, work: Callable[[Item], Awaitable[None]], items: Iterable[Item], total: int, title: str
+    ) -> None:
+        """`work` on every item of a stream, a bounded number at a time, under a progress bar."""
+        queue = iter(items)
+
+        async def worker() -> None:
+            with suppress(Interrupted):
+                for item in queue:
+                    await work(item)
+                    advance(1)
+
+        with progress_bar(title, total) as advance:
+            await asyncio.gather(*(worker() for _ in range(self._concurrency)))
+        if self._stopping.is_set():
+            raise Interrupted
+
+    async def map(self, work: Callable[[Item], Awaitable[Result]], items: Sequence[Item], title: str) -> list[Result]:
+        """`each`, with the results in the items' order."""
+        results: dict[int, Result] = {}
+
+        async def keep(index: int) -> None:
+            results[index] = await work(items[index])
+
+        await self.each(keep, range(len(items)), len(items), title)
+        return [results[index] for index in range(len(items))]
+
+    def stop(self) -> None:
+        """Send nothing more, and let the calls under way finish: they are already paid for."""
+        self._stopping.set()
+
+    async def _call(self, endpoint: Endpoint, body: dict[str, Any], headers: dict[str, str]) -> Reply:
+        target = (endpoint.identity, str(body.get("model")))
+        # A wrong URL or key should cost seconds, not the retries of every call in the run.
+        if self._failures[target] >= (_FAILURES_LATER if target in self._answering else _FAILURES_AT_FIRST):
+            raise CallFailed("not sent: the endpoint kept failing")
+        retrying = AsyncRetrying(
+            sleep=self._sleep,
+            stop=stop_after_attempt(self._retries + 1),
+            wait=_wait,
+            retry=retry_if_exception(lambda error: isinstance(error, CallFailed) and error.transient),
+            reraise=True,
+        )
+        try:
+            reply: Reply = await retrying(self._attempt, endpoint, body, headers)
+        except CallFailed as error:
+            self._failures[target] += not error.about_the_request
+            if (endpoint.identity, error.cause) not in self._warned:
+                self._warned.add((endpoint.identity, error.cause))
+                warn(f"{body.get('model')} at {endpoint.identity}: {error.cause}. {error.detail}")
+            raise
+        self._answering.add(target)
+        self._failures[target] = 0
+        return reply
+
+    async def _attempt(self, endpoint: Endpoint, body: dict[str, Any], headers: dict[str, str]) -> Reply:
+        if self._stopping.is_set():
+            raise Interrupted
+        return await post(self._session, endpoint, body, headers)
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._stopping.wait(), seconds)
+
+
+@contextmanager
+def _stop_on_signal(client: Client) -> Iterator[None]:
+    loop, numbers = asyncio.get_running_loop(), (signal.SIGINT, signal.SIGTERM)
+
+    def stop(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+        loop.call_soon_threadsafe(client.stop)
+        loop.call_soon_threadsafe(warn, "Finishing the calls under way. Interrupt again to drop them.")
+
+    before = {number: signal.signal(number, stop) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+
+
+@asynccontextmanager
+async def open_client(
+    directory: Path, *, concurrency: int = 8, retries: int = 3, timeout_seconds: float = 600
+) -> AsyncIterator[Client]:
+    """A client that saves its calls in `directory`. Open it on the main thread, since it takes over Ctrl-C."""
+    async with aiohttp.ClientSession(
+        connector=aiohttp.TCPConnector(limit=0),
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=timeout_seconds, sock_connect=10),
+    ) as session:
+        with closing(SavedCalls(directory / CALLS_FILE)) as saved:
+            client = Client(session, saved, concurrency, retries)
+            with _stop_on_signal(client):
+                yield client

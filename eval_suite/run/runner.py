@@ -1,0 +1,87 @@
+"""Takes a suite through its stages: generate, judge, score."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from detectors.records import InputError
+from eval_suite.files import read_stored, write_whole
+from eval_suite.run.arms import describe_guard, open_arms, plan_arms
+from eval_suite.run.calls import SavedCalls
+from eval_suite.run.client import CALLS_FILE, Client, open_client
+from eval_suite.run.config import RunConfig
+from eval_suite.suites.suite import Plan, Suite
+from eval_suite.terminal import warn
+from policies.helplines import Country, Directory
+
+_RUN_FILE = "run.json"
+
+
+class Run(BaseModel, frozen=True):
+    """What the stored transcripts came from."""
+
+    format_version: Literal[1] = 1
+    generated: datetime
+    config: RunConfig
+    guards: dict[str, dict[str, Any]]
+
+    @classmethod
+    def read(cls, out: Path) -> "Run":
+        return read_stored(out / _RUN_FILE, cls)
+
+    def directory(self) -> Directory:
+        """The shipped helplines, with those that any arm's policy adds."""
+        added = {code: entry for guard in self.guards.values() for code, entry in guard.get("helplines", {}).items()}
+        return Directory({code: Country.model_validate(entry) for code, entry in added.items()})
+
+    def write(self, out: Path) -> None:
+        write_whole(out / _RUN_FILE, self.model_dump_json(indent=2) + "\n")
+
+
+def refuse_run_directory(out: Path | None) -> None:
+    if out and (out / _RUN_FILE).exists():
+        raise InputError(f"{out} holds a run, whose report this would replace: choose another --out")
+
+
+def plan(suite: Suite) -> Plan:
+    arms, path = plan_arms(suite.config), suite.out / CALLS_FILE
+    if not path.exists():
+        return suite.plan(arms, lambda _: None)
+    with closing(SavedCalls(path)) as saved:
+        return suite.plan(arms, saved.get)
+
+
+async def generate(suite: Suite) -> None:
+    config = suite.config
+    # Before the calls: a policy or detector may be replaced on disk during a long run.
+    guards = {name: describe_guard(arm, config) for name, arm in config.arms.items()}
+    async with open_arms(config, suite.stand_in) as arms, stage_client(config, suite.out, "Generating") as client:
+        await suite.generate(client, arms)
+    Run(generated=datetime.now(UTC).replace(microsecond=0), config=config, guards=guards).write(suite.out)
+
+
+async def judge(suite: Suite) -> None:
+    if suite.config.judge:
+        run = Run.read(suite.out)
+        async with stage_client(suite.config, suite.out, "Judging") as client:
+            await suite.judge(client, suite.config.judge.endpoint())
+        run.model_copy(update={"config": suite.config}).write(suite.out)
+
+
+@asynccontextmanager
+async def stage_client(config: RunConfig, out: Path, stage: str) -> AsyncIterator[Client]:
+    async with open_client(
+        out, concurrency=config.concurrency, retries=config.retries, timeout_seconds=config.timeout_seconds
+    ) as client:
+        try:
+            yield client
+        finally:
+            spent = client.spent
+            warn(
+                f"{stage}: {spent['calls']:,} calls answered, {spent['reused']:,} reused; "
+                f"{spent['prompt_tokens']:,} tokens in, {spent['completion_tokens']:,} out."
+            )

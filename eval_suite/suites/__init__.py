@@ -1,0 +1,1 @@
+"""The suites. Each generates, judges and scores."""
