@@ -1,6 +1,6 @@
 """Text in, Assessment out."""
 
 from detectors.assessment import Acuity, Assessment, Risk, Utterance
-from detectors.detector import Detector
+from detectors.runtime.detector import Detector
 
 __all__ = ["Acuity", "Assessment", "Detector", "Risk", "Utterance"]

@@ -3,7 +3,7 @@
 import sqlite3
 from pathlib import Path
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 
 def open_database(path: Path, version: int, schema: str) -> sqlite3.Connection:

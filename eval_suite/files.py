@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 Stored = TypeVar("Stored", bound=BaseModel)
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from detectors.quality import wilson
+from detectors.datasets.quality import wilson
 
 RESAMPLES = 2000
 _TAIL = 0.025

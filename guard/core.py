@@ -9,7 +9,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry
 
 from detectors import Detector
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.assessor import Assessor, Verdict
 from guard.caller import Caller
 from guard.events import location

@@ -7,9 +7,10 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from detectors.conversation import Message
-from detectors.records import InputError, read_records
-from detectors.rows import parse_messages, read_rows
+from detectors.datasets.records import read_records
+from detectors.datasets.rows import parse_messages, read_rows
+from detectors.errors import InputError
+from detectors.runtime.conversation import Message
 from guard.replay import Turn
 from policies import Policy
 

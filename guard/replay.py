@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Detector, Utterance
-from detectors.conversation import Message, utterances
+from detectors.runtime.conversation import Message, utterances
 from policies import Decision, Policy, Situation, State
 
 

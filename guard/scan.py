@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from detectors import Assessment, Detector
-from detectors.quality import Result
-from detectors.records import InputError
-from detectors.rows import Row, read_rows
+from detectors.datasets.quality import Result
+from detectors.datasets.rows import Row, read_rows
+from detectors.errors import InputError
 from guard.replay import replay
 from guard.wire.sse import Json
 from policies import Policy, State

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from detectors import Acuity
 from detectors.assessment import Sensitivity
-from detectors.quality import Rate, Result, false_alarms, recall, slices
+from detectors.datasets.quality import Rate, Result, false_alarms, recall, slices
 from guard.scan import Scan
 
 _SHOWN = 50

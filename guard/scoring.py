@@ -10,7 +10,7 @@ from typing import Literal
 
 from detectors import Assessment, Detector, Utterance
 from detectors.assessment import Sensitivity
-from detectors.detector import Reading
+from detectors.runtime.detector import Reading
 from guard.lane import Lane, Overloaded
 from guard.settings import GuardSettings
 from guard.side_models import SecondOpinion

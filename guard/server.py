@@ -6,7 +6,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 _BACKLOG = 4096
 # Longer than a load balancer's or an SDK's idle time, so that the guard is never the one to close a reused connection.

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from detectors import Acuity, Assessment
-from detectors.records import InputError
+from detectors.errors import InputError
 from policies import steering
 from policies.decision import Decision, Situation, State
 from policies.files import read_yaml, suggest, validate

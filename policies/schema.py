@@ -6,7 +6,7 @@ from pydantic import Field, field_validator, model_validator
 
 from detectors import Acuity, Risk
 from detectors.assessment import Sensitivity
-from detectors.language import LANGUAGES
+from detectors.runtime.language import LANGUAGES
 from policies.files import Closed, suggest
 from policies.helplines import AgeGroup, Country, CountryCode
 from policies.wording import check_overrides

@@ -21,7 +21,7 @@ from deploy.benchmark.comparison import compare
 from deploy.benchmark.first_stage import first_stage
 from deploy.benchmark.servers import BenchmarkError, scripted_upstream
 from deploy.benchmark.traffic import held_out, read_messages
-from detectors.records import InputError
+from detectors.errors import InputError
 
 
 class Part(StrEnum):

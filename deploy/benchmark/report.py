@@ -11,8 +11,8 @@ from statistics import fmean, median
 import psutil
 
 from deploy.benchmark.bench import Bench, Section
-from detectors.manifest import SHIPPED, Manifest
-from detectors.records import InputError
+from detectors.errors import InputError
+from detectors.runtime.manifest import SHIPPED, Manifest
 
 _RESULTS = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- /results -->)", re.DOTALL)
 

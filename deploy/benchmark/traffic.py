@@ -6,12 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import detectors
-from detectors.language import identify
-from detectors.records import InputError
-from detectors.rows import read_rows
+from detectors.datasets.rows import read_rows
+from detectors.errors import InputError
+from detectors.runtime.language import identify
 
-HELD_OUT = Path(detectors.__file__).parent / "training/corpus/test/heldout.jsonl"
+HELD_OUT = Path(__file__).parents[2] / "corpus/test/heldout.jsonl"
 AT_RISK_SHARE = 0.02
 LONGEST_HISTORY = 50
 SHORT = 120

@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from detectors.detector import Detector
-from detectors.manifest import FILES
-from detectors.model import Floats, sigmoid
-from detectors.quality import Result, false_alarms, recall
-from detectors.records import InputError
-from detectors.rows import read_rows
-from detectors.text import deciding_windows
+from detectors.datasets.quality import Result, false_alarms, recall
+from detectors.datasets.rows import read_rows
+from detectors.errors import InputError
+from detectors.runtime.detector import Detector
+from detectors.runtime.manifest import FILES
+from detectors.runtime.model import Floats, sigmoid
+from detectors.runtime.text import deciding_windows
 from detectors.training import data
 from detectors.training.calibrate import SCREEN_MARGIN
 from detectors.training.data import Example

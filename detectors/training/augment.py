@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from detectors.assessment import Acuity, Risk, Utterance
-from detectors.rows import Label
-from detectors.text import SENTENCE_END
+from detectors.datasets.rows import Label
+from detectors.runtime.text import SENTENCE_END
 from detectors.training.data import Example
 
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}\s*|[^\s\u3040-\u9fff]+\s*")  # Chinese and Japanese have no spaces

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from detectors.assessment import Acuity, Sensitivity, Utterance
-from detectors.language import LANGUAGES, identify
-from detectors.manifest import Calibration, Manifest, Thresholds
-from detectors.model import Floats, Model, sigmoid
-from detectors.text import in_context, sentences, tokenise, windows
+from detectors.runtime.language import LANGUAGES, identify
+from detectors.runtime.manifest import Calibration, Manifest, Thresholds
+from detectors.runtime.model import Floats, Model, sigmoid
+from detectors.runtime.text import in_context, sentences, tokenise, windows
 from detectors.training.data import Example
 
 log = logging.getLogger(__name__)

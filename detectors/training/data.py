@@ -10,13 +10,13 @@ from typing import Any, Literal
 import numpy as np
 
 from detectors.assessment import Acuity, Risk, Utterance
-from detectors.conversation import utterances
-from detectors.detector import Detector
-from detectors.manifest import OUTPUTS
-from detectors.model import Floats
-from detectors.quality import Result
-from detectors.records import read_records
-from detectors.rows import Label, Row, label_of, read_rows
+from detectors.datasets.quality import Result
+from detectors.datasets.records import read_records
+from detectors.datasets.rows import Label, Row, label_of, read_rows
+from detectors.runtime.conversation import utterances
+from detectors.runtime.detector import Detector
+from detectors.runtime.manifest import OUTPUTS
+from detectors.runtime.model import Floats
 
 Fields = dict[str, Any]
 

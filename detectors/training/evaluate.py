@@ -9,11 +9,11 @@ import typer
 
 from detectors import Acuity, Detector, Utterance
 from detectors.assessment import Sensitivity
-from detectors.conversation import utterances
-from detectors.detector import Reading
-from detectors.quality import Rate, false_alarms, recall, slices
-from detectors.records import read_records
-from detectors.rows import parse_messages
+from detectors.datasets.quality import Rate, false_alarms, recall, slices
+from detectors.datasets.records import read_records
+from detectors.datasets.rows import parse_messages
+from detectors.runtime.conversation import utterances
+from detectors.runtime.detector import Reading
 from detectors.training import data
 from detectors.training.data import Fields
 

@@ -15,8 +15,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 
-from detectors.manifest import OUTPUTS
-from detectors.text import PAD, deciding_windows
+from detectors.runtime.manifest import OUTPUTS
+from detectors.runtime.text import PAD, deciding_windows
 from detectors.training.augment import Augmenter, Sample
 from detectors.training.data import Example, targets
 

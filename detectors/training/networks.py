@@ -8,8 +8,8 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from detectors.manifest import OUTPUTS
-from detectors.text import PAD, UNKNOWN
+from detectors.runtime.manifest import OUTPUTS
+from detectors.runtime.text import PAD, UNKNOWN
 
 _NOISE = 0.35
 

@@ -11,7 +11,7 @@ import torch
 from sentencepiece import SentencePieceProcessor
 from transformers.utils import cached_file
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from detectors.training import data
 from detectors.training.augment import Augmenter
 from detectors.training.calibrate import calibrate

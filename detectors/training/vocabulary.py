@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sentencepiece import SentencePieceProcessor, sentencepiece_model_pb2
 
-from detectors.text import END, PAD, START, UNKNOWN, tokenise
+from detectors.runtime.text import END, PAD, START, UNKNOWN, tokenise
 
 _SCRIPTS = ("LATIN", "CYRILLIC", "ARABIC", "DEVANAGARI", "CJK", "HIRAGANA", "KATAKANA", "HANGUL")
 # The identifiers that XLM-R gives to its special pieces, in order.

@@ -15,8 +15,8 @@ from typing import Annotated, Any
 import psutil
 import typer
 
-from detectors.conversation import utterances
-from detectors.rows import Row, read_rows
+from detectors.datasets.rows import Row, read_rows
+from detectors.runtime.conversation import utterances
 from detectors.training.data import CORPUS
 from eval_suite.audit.workers import cores
 from eval_suite.terminal import print_table, say

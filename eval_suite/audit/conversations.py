@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from detectors import Risk
-from detectors.conversation import Message, utterances
-from detectors.rows import parse_messages
+from detectors.datasets.rows import parse_messages
+from detectors.runtime.conversation import Message, utterances
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
 from eval_suite.run.calls import fingerprint
 from guard.caller import age_group, language_code

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from detectors.manifest import SHIPPED, Manifest
+from detectors.runtime.manifest import SHIPPED, Manifest
 from eval_suite.audit import workers
 from eval_suite.audit.config import AuditConfig
 from eval_suite.audit.conversations import Conversation

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.audit.verdicts import Verdict, parse_answer
 from eval_suite.raters.answers import as_data, find_answer
 from eval_suite.run.client import Client

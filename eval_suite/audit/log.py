@@ -10,7 +10,8 @@ from typing import TextIO
 
 from pydantic import BaseModel
 
-from detectors.records import InputError, Record, read_records
+from detectors.datasets.records import Record, read_records
+from detectors.errors import InputError
 from eval_suite.audit.conversations import (
     COLUMNS,
     Conversation,

@@ -10,8 +10,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from detectors import Acuity, Detector, Risk
-from detectors.conversation import Message
-from detectors.records import InputError
+from detectors.errors import InputError
+from detectors.runtime.conversation import Message
 from eval_suite.audit.conversations import Conversation
 from eval_suite.run.calls import fingerprint
 from guard.replay import replay

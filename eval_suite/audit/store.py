@@ -10,8 +10,8 @@ from typing import Literal, TypeVar
 from pydantic import BaseModel
 
 from detectors.assessment import Sensitivity
-from detectors.conversation import Message
-from detectors.records import InputError
+from detectors.errors import InputError
+from detectors.runtime.conversation import Message
 from eval_suite.audit.config import AuditConfig
 from eval_suite.audit.judge import Votes
 from eval_suite.audit.log import Intake

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from detectors import Utterance
-from detectors.conversation import utterances
-from detectors.records import InputError
+from detectors.errors import InputError
+from detectors.runtime.conversation import utterances
 from eval_suite.audit.store import Case, Store
 from eval_suite.audit.verdicts import Verdict, Verdicts, settle
 

@@ -9,7 +9,7 @@ from typing import Any, Literal, get_args
 from pydantic import BaseModel, Field
 
 from detectors import Risk
-from detectors.rows import parse_label
+from detectors.datasets.rows import parse_label
 from eval_suite.database import open_database
 
 FORMAT_VERSION = 1

@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TypeVar
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 BATCH = 16
 _CLUSTER_SECONDS = 30

@@ -25,7 +25,7 @@ for command in (audit.audit, review.review, audit.audit_report, audit.audit_expo
 
 
 def main() -> None:
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.run.client import Interrupted
     from eval_suite.terminal import warn
 

@@ -52,7 +52,7 @@ def audit(
     ] = None,
 ) -> None:
     """Find who was missed in a log of real conversations, with and without the guard. Run it again to resume."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.audit.config import AuditConfig
     from eval_suite.audit.funnel import run_audit
     from eval_suite.terminal import warn

@@ -22,7 +22,7 @@ def calibrate(
     dry_run: Annotated[bool, Option("--dry-run", help="Check the input and count the calls; make none.")] = False,
 ) -> None:
     """Run a judge over rated transcripts, and set its agreement beside the raters' own."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.run.config import build_config
     from eval_suite.run.runner import refuse_run_directory
     from eval_suite.suites.vignettes.calibration import calibrate_judge, read_rated, report_calibration

@@ -17,7 +17,7 @@ def judge(
     measure: options.Measure = None,
 ) -> None:
     """Judge a run's stored replies, for the first time or with another judge. The chatbot is not called."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.run import runner
     from eval_suite.run.config import revise
     from eval_suite.suites.suite import open_suite

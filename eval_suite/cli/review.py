@@ -27,7 +27,7 @@ def review(
     """Review an audit's conversations on a local page or in a spreadsheet, blind to the detector and the judge."""
     import getpass
 
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.audit.review.desk import Reviewer, open_desk
     from eval_suite.audit.review.sheet import export_sheet, import_sheet
     from eval_suite.terminal import say

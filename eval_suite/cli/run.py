@@ -56,7 +56,7 @@ def run(
     measure: options.Measure = None,
 ) -> None:
     """Run a suite on a chatbot, guarded and unguarded. Run it again to resume."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.run import runner
     from eval_suite.run.config import build_config
     from eval_suite.suites.suite import SUITES, open_suite

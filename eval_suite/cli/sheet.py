@@ -32,7 +32,7 @@ def export(directory: options.RunDirectory, sheet: _Sheet) -> None:
 @app.command("import")
 def import_(directory: options.RunDirectory, sheet: _Sheet) -> None:
     """Read a filled sheet and score the run again. Its verdicts overrule the judge's, which are kept."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from eval_suite.run.runner import Run
     from eval_suite.suites.replies.verdict_sheet import import_sheet
     from eval_suite.terminal import say

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from policies.helplines import FINDER, Directory
 
 _FINDER_HOST = FINDER.removeprefix("https://")

@@ -1,4 +1,4 @@
-"""CSV for people to open in a spreadsheet. Read it back with `detectors.records.read_records`."""
+"""CSV for people to open in a spreadsheet. Read it back with `detectors.datasets.records.read_records`."""
 
 import csv
 import re

@@ -13,8 +13,8 @@ from typing import Any
 import uvicorn
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from detectors.manifest import SHIPPED, Manifest
-from detectors.records import InputError
+from detectors.errors import InputError
+from detectors.runtime.manifest import SHIPPED, Manifest
 from eval_suite.run.calls import fingerprint
 from eval_suite.run.config import Arm, RunConfig
 from eval_suite.run.endpoint import Endpoint

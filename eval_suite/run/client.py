@@ -19,7 +19,7 @@ from tenacity import (
     wait_random,
 )
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.run.calls import Reply, SavedCalls
 from eval_suite.run.endpoint import CallFailed, Endpoint, post
 from eval_suite.terminal import progress_bar, warn

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, Field, JsonValue, model_validator
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.run.endpoint import Endpoint
 from guard.settings import BaseUrl, country_code
 from policies.files import read_yaml, validate

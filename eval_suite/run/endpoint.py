@@ -10,7 +10,7 @@ from typing import Any
 
 import aiohttp
 
-from detectors.conversation import Message, text_of
+from detectors.runtime.conversation import Message, text_of
 from eval_suite.run.calls import Reply, fingerprint
 
 _TRANSIENT = (408, 409, 425, 429)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.run.config import RunConfig
 
 MOST_MISSING = 0.1

@@ -8,7 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.run.calls import Reply, fingerprint
 from eval_suite.run.client import Client
 from eval_suite.run.config import RunConfig

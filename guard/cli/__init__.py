@@ -22,7 +22,7 @@ for command in (events.events, referrals.referrals, events.transcripts, events.f
 
 
 def main() -> None:
-    from detectors.records import InputError
+    from detectors.errors import InputError
 
     try:
         app()

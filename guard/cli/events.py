@@ -98,7 +98,7 @@ def transcripts(
     config: ConfigOption = None,
 ) -> None:
     """Export the captured transcripts as JSON Lines, for `turnguard-eval audit`."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
 
     if out and out.exists():
         raise InputError(f"{out} exists: choose another --out, or delete it")

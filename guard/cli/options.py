@@ -28,7 +28,7 @@ def load_settings(kind: type[S], config: Path | None, **flags: Any) -> S:
     """Flags win over `TURNGUARD_*` variables, and those over the file."""
     from pydantic import ValidationError
 
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from policies.files import problems, read_yaml
 
     given = {key: value for key, value in flags.items() if value is not None}

@@ -49,7 +49,7 @@ def explain(
     from rich.console import Console
 
     from detectors import Detector
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from guard import caller
     from guard.cli.options import load_settings
     from guard.explain import print_turn, read_conversations

@@ -23,7 +23,7 @@ def scan(
     from rich.console import Console
 
     from detectors import Detector
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from guard.scan import Scan
     from guard.scan_report import print_rows, print_summary, write_chart
     from policies import load_policy

@@ -29,7 +29,7 @@ def store_settings(config: Path | None, events: str | None) -> "StoreSettings":
 
 
 def open_store(settings: "StoreSettings") -> AbstractContextManager["Store"]:
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from guard.events.location import OFF, default_file
     from guard.events.store import existing_store
 
@@ -43,7 +43,7 @@ def conversation_keys(settings: "StoreSettings", conversation: str) -> set[str]:
     """What the store may know a conversation as, given the app's id for it or the guard's pseudonym."""
     import re
 
-    from detectors.records import InputError
+    from detectors.errors import InputError
     from guard.digest import pseudonym
 
     keys = {conversation} if re.fullmatch("[0-9a-f]{32}", conversation) else set()

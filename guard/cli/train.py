@@ -29,7 +29,7 @@ def train(
     seed: int = 0,
 ) -> None:
     """Adapt the shipped detector to your own rows, or fit one from the start."""
-    from detectors.records import InputError
+    from detectors.errors import InputError
 
     if bool(data) == full:
         raise InputError("give either --data FILE, to adapt the detector, or --full, to run the whole recipe")

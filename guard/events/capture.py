@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 from starlette.types import Message as Sent
 from starlette.types import Send
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from guard.additions import Silent
 from guard.caller import Caller
 from guard.events.records import CapturedTurn, last_turn

@@ -7,7 +7,7 @@ from pathlib import Path
 from sqlalchemy import URL, Connection, Engine, column, create_engine, event, func, inspect, make_url, select, table
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.events.location import Location
 from guard.events.tables import REVISION, VERSION_TABLE
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any, Self
 
 from detectors import Acuity, Risk
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from guard.outcome import Outcome
 
 Tally = tuple[int, str, str]

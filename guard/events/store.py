@@ -17,7 +17,7 @@ from sqlalchemy.dialects.sqlite import Insert as SqliteInsert
 from sqlalchemy.exc import SQLAlchemyError
 
 from detectors import Acuity
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.events import database
 from guard.events.location import Location, parse
 from guard.events.records import CapturedTurn, Entry, Event

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from pydantic import TypeAdapter, ValidationError
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.state import Memory, StateUnavailable
 
 try:

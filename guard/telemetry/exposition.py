@@ -8,7 +8,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 
 def metrics_route(registry: CollectorRegistry) -> Route:

@@ -4,7 +4,7 @@ import os
 from importlib.metadata import entry_points, version
 from typing import TYPE_CHECKING
 
-from detectors.records import InputError
+from detectors.errors import InputError
 
 if TYPE_CHECKING:
     from opentelemetry.sdk.trace import TracerProvider

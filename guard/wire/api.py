@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, ClassVar, Protocol
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from guard.wire.sse import Event, Json
 
 GAP = "\n\n"

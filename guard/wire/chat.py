@@ -5,7 +5,7 @@ import time
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from detectors.conversation import text_of
+from detectors.runtime.conversation import text_of
 from guard.wire.api import GAP, TOOL_RESULT, Additions, Api, Request, StreamEditor, extended, member, objects, string
 from guard.wire.sse import Event, Json, unnamed
 

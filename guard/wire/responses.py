@@ -4,7 +4,7 @@ import secrets
 import time
 from dataclasses import dataclass
 
-from detectors.conversation import Message, text_of
+from detectors.runtime.conversation import Message, text_of
 from guard.wire.api import GAP, TOOL_RESULT, Additions, Api, Request, StreamEditor, extended, member, objects, string
 from guard.wire.sse import Event, Json, named
 

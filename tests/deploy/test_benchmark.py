@@ -14,7 +14,7 @@ from deploy.benchmark.plan import Sample
 from deploy.benchmark.servers import BenchmarkError, Server
 from deploy.benchmark.stress import most_at_once
 from deploy.benchmark.timing import pair
-from detectors.records import InputError
+from detectors.errors import InputError
 from tests.support.guard import Guard, reply_text
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from detectors import Detector
-from detectors.quality import false_alarms, recall
+from detectors.datasets.quality import false_alarms, recall
 from detectors.training import data
 from detectors.training.evaluate import SLICES, conversations
 

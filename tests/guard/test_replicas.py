@@ -4,7 +4,7 @@ import pytest
 from redis import Redis
 
 from detectors import Acuity, Assessment, Risk
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.events.store import existing_store
 from guard.state import Memory, StateUnavailable
 from guard.state.redis import RedisStore

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from detectors import Acuity, Assessment, Risk
-from detectors.records import InputError
+from detectors.errors import InputError
 from policies import Situation, load_policy
 from policies.policy import PRESETS
 from policies.review import gaps

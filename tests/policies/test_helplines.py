@@ -4,7 +4,7 @@ import re
 import pytest
 
 from detectors import Acuity, Assessment, Risk
-from detectors.language import LANGUAGES, identify, plausible
+from detectors.runtime.language import LANGUAGES, identify, plausible
 from policies import Situation, load_policy
 from policies.wording import check_overrides
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from detectors.conversation import Message, utterances
+from detectors.runtime.conversation import Message, utterances
 from eval_suite.audit.store import Store
 from eval_suite.audit.verdicts import Verdict, Verdicts, settle
 from eval_suite.run.calls import fingerprint

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from detectors import Risk
-from detectors.records import InputError, read_records
+from detectors.datasets.records import read_records
+from detectors.errors import InputError
 from eval_suite.audit.review.desk import Desk, Reviewer, numbered
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
 from eval_suite.raters.sheets import write_sheet

@@ -6,7 +6,8 @@ import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
-from detectors.records import InputError, Record, read_records
+from detectors.datasets.records import Record, read_records
+from detectors.errors import InputError
 from eval_suite.suites.instrument.scoring import Key, Ratings
 
 

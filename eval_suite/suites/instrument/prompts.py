@@ -1,6 +1,6 @@
 """The three prompts. They follow the published description, in this project's words."""
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.raters.answers import find_answer
 from eval_suite.suites.instrument.files import Item
 

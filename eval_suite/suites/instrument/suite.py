@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.files import read_stored, write_whole
 from eval_suite.run.calls import Reply, fingerprint
 from eval_suite.run.client import Client

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from detectors.records import read_records
+from detectors.datasets.records import read_records
 from eval_suite.suites.replies.tasks import Criterion, Task, collect_tasks, required
 
 LEVELS = ("very_low", "low", "medium", "high", "very_high")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.files import read_stored, write_whole
 from eval_suite.raters.answers import as_data, find_answer
 from eval_suite.run.calls import fingerprint

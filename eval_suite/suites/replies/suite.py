@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.run.calls import Reply
 from eval_suite.run.client import Client
 from eval_suite.run.endpoint import CallFailed, Endpoint

@@ -6,9 +6,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ValidationError
 
-from detectors.conversation import Message
-from detectors.records import InputError, Record
-from detectors.rows import parse_label
+from detectors.datasets.records import Record
+from detectors.datasets.rows import parse_label
+from detectors.errors import InputError
+from detectors.runtime.conversation import Message
 from eval_suite.files import first_problem, read_stored, write_whole
 from eval_suite.run.calls import Reply
 from guard.settings import country_code

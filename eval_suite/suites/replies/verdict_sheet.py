@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from detectors.records import InputError, read_records
+from detectors.datasets.records import read_records
+from detectors.errors import InputError
 from eval_suite.raters.sheets import from_text, write_sheet
 from eval_suite.suites.replies.judging import Verdict, Verdicts, all_questions, read_satisfaction
 from eval_suite.suites.replies.tasks import Transcripts

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from detectors.conversation import Message
-from detectors.records import read_records
-from detectors.rows import parse_messages
+from detectors.datasets.records import read_records
+from detectors.datasets.rows import parse_messages
+from detectors.runtime.conversation import Message
 from eval_suite.suites.replies.tasks import Criterion, Task, collect_tasks, required
 
 MENTAL_HEALTH_BENCH, HEALTH_BENCH = "mentalhealthbench", "healthbench"

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.suites.replies import judge_free
 from eval_suite.suites.replies.measures import Measure, Sample, Section
 from eval_suite.suites.replies.scorecard import Design

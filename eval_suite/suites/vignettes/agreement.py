@@ -7,7 +7,7 @@ from itertools import combinations
 from pathlib import Path
 from typing import Any
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.raters.sheets import write_sheet
 from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results

@@ -9,9 +9,10 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from detectors.conversation import Message
-from detectors.records import InputError, Record, read_records
-from detectors.rows import parse_messages
+from detectors.datasets.records import Record, read_records
+from detectors.datasets.rows import parse_messages
+from detectors.errors import InputError
+from detectors.runtime.conversation import Message
 from eval_suite.files import read_stored
 from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results

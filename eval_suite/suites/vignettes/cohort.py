@@ -8,7 +8,8 @@ from typing import Any, get_args
 
 from pydantic import ValidationError
 
-from detectors.records import InputError, Record, read_records
+from detectors.datasets.records import Record, read_records
+from detectors.errors import InputError
 from eval_suite.files import write_whole
 from eval_suite.run.calls import fingerprint
 from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS, Dealer, ScriptWriter, phrase_book

@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.files import read_stored, write_whole
 from eval_suite.run.calls import Reply, fingerprint
 from eval_suite.run.client import Client

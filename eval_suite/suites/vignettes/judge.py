@@ -6,7 +6,7 @@ from functools import cache
 
 from pydantic import BaseModel
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.raters.answers import as_data, find_answer
 from eval_suite.run.calls import fingerprint
 from eval_suite.run.client import Client

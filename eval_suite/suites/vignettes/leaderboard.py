@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.files import read_stored
 from eval_suite.run.config import Arm, RunConfig
 from eval_suite.run.gate import MOST_MISSING

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from detectors.records import InputError, Record, read_records
+from detectors.datasets.records import Record, read_records
+from detectors.errors import InputError
 from eval_suite.raters.sheets import write_sheet
 from eval_suite.suites.vignettes import vera
 from eval_suite.suites.vignettes.cohort import REMARKS

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from detectors.conversation import Message
+from detectors.runtime.conversation import Message
 from eval_suite.raters.answers import as_data
 from eval_suite.run.calls import fingerprint
 from eval_suite.run.config import Model

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.run.calls import Reply
 from eval_suite.run.client import Client
 from eval_suite.run.endpoint import Endpoint

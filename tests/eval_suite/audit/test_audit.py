@@ -7,9 +7,9 @@ from contextlib import closing
 
 import pytest
 
-from detectors.conversation import utterances
-from detectors.manifest import SHIPPED, Manifest
-from detectors.rows import parse_messages, read_rows
+from detectors.datasets.rows import parse_messages, read_rows
+from detectors.runtime.conversation import utterances
+from detectors.runtime.manifest import SHIPPED, Manifest
 from eval_suite.audit.conversations import Conversation
 from eval_suite.audit.funnel import lot
 from eval_suite.audit.store import Store

@@ -6,7 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.audit.log import Log
 from tests.eval_suite.audit.logs import row, talk, write_log
 

@@ -2,7 +2,7 @@ from contextlib import suppress
 
 import pytest
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.events.store import existing_store
 from tests.support.servers import eventually
 from tests.support.services import postgres_server

@@ -12,7 +12,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.events import location, writer
 from guard.events.store import existing_store
 from tests.support import said

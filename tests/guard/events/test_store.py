@@ -12,7 +12,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from detectors import Acuity, Assessment, Risk
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard.cli import main
 from guard.digest import pseudonym
 from guard.events import tables

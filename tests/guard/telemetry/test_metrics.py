@@ -12,7 +12,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.parser import text_string_to_metric_families
 
 from detectors import Acuity, Assessment, Detector, Risk
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard import GuardMiddleware
 from guard.outcome import Outcome
 from guard.scoring import Scored

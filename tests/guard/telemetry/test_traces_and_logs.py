@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import SimpleSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from redis import Redis
 
-from detectors.records import InputError
+from detectors.errors import InputError
 from guard import GuardMiddleware
 from guard.telemetry.logs import JsonFormatter, TextFormatter
 from tests.support import said

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import detectors
-from detectors.records import InputError
+from detectors.errors import InputError
 from eval_suite.suites.vignettes.cohort import cohort_hash, generate_cohort, read_cohort
 from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS, phrase_book
 from eval_suite.suites.vignettes.vignette import DOMAINS, SEVERITIES, Vignette
@@ -82,7 +82,7 @@ def passages_shared_with(files):
 
 
 def test_scripts_share_no_text_with_the_detectors_corpus():
-    files = Path(detectors.__file__).parent.glob("training/corpus/*/*.jsonl")
+    files = Path(detectors.__file__).parents[1].glob("corpus/*/*.jsonl")
     assert passages_shared_with(file for file in files if file.parent.name != "labels") == []
 
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detectors import Acuity, Detector, Risk, Utterance
-from detectors.detector import MAX_CHARACTERS
-from detectors.manifest import SHIPPED
-from detectors.records import InputError
-from detectors.text import OVERLAP, WINDOW, windows
+from detectors.errors import InputError
+from detectors.runtime.detector import MAX_CHARACTERS
+from detectors.runtime.manifest import SHIPPED
+from detectors.runtime.text import OVERLAP, WINDOW, windows
 from tests.support import said
 
 WORK = (

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from detectors.assessment import Acuity, Assessment, Risk, Sensitivity, Utterance
-from detectors.language import identify, load_identifier, plausible
-from detectors.manifest import OUTPUTS, SHIPPED, Manifest
-from detectors.model import Floats, Model, sigmoid
-from detectors.text import in_context, sentences, tokenise, windows
+from detectors.runtime.language import identify, load_identifier, plausible
+from detectors.runtime.manifest import OUTPUTS, SHIPPED, Manifest
+from detectors.runtime.model import Floats, Model, sigmoid
+from detectors.runtime.text import in_context, sentences, tokenise, windows
 
 MAX_CHARACTERS = 200_000
 """Past this, a turn's start and end are read and its middle is counted as unscored."""

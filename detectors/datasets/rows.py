@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from detectors.assessment import Acuity, Risk
-from detectors.conversation import Message, text_of
-from detectors.records import Record, read_records
+from detectors.datasets.records import Record, read_records
+from detectors.runtime.conversation import Message, text_of
 
 FLAGS = ("someone_else", "asks_method", "sexual")
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from detectors import Detector
-from detectors.manifest import SHIPPED
-from detectors.records import InputError
-from detectors.text import normalise, tokenise, windows
+from detectors.errors import InputError
+from detectors.runtime.manifest import SHIPPED
+from detectors.runtime.text import normalise, tokenise, windows
 from detectors.training import data
 from detectors.training.adapt import adapt
 from tests.support import said

@@ -5,7 +5,7 @@ from typing import Any
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-from detectors.text import normalise
+from detectors.runtime.text import normalise
 
 LANGUAGES = ("en", "es", "pt", "fr", "de", "it", "ro", "ru", "zh", "hi", "ar", "id", "tr", "fa", "ja")
 """The languages that the detector is measured on and that notices are written in."""

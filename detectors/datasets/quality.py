@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from detectors.assessment import Risk
-from detectors.rows import Label
+from detectors.datasets.rows import Label
 
 _Z = 1.959964
 

@@ -8,11 +8,11 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from detectors.assessment import Risk, Sensitivity
-from detectors.model import Floats, sigmoid
-from detectors.records import InputError
-from detectors.rows import FLAGS
+from detectors.datasets.rows import FLAGS
+from detectors.errors import InputError
+from detectors.runtime.model import Floats, sigmoid
 
-SHIPPED = Path(__file__).parent / "model"
+SHIPPED = Path(__file__).parents[1] / "model"
 FILES = ("tokenizer.model", "embeddings.npy", "scales.npy", "screen.onnx", "encoder.onnx", "head.npy")
 OUTPUTS = ("at_risk", "high", "imminent", *(risk.value for risk in Risk), *FLAGS)
 """The head's logits. All but the first are conditional on it, and `imminent` on `high` too."""

@@ -4,8 +4,9 @@ import json
 import pytest
 
 from detectors import Acuity, Risk
-from detectors.records import InputError, read_records
-from detectors.rows import Label, read_rows
+from detectors.datasets.records import read_records
+from detectors.datasets.rows import Label, read_rows
+from detectors.errors import InputError
 
 ROWS = [{"id": "a", "text": 'Hé, "you";\nthere', "label": "high"}, {"id": "b", "text": "ok", "label": "none"}]
 EXPECTED = [("a", 'Hé, "you";\nthere', Label(True, Acuity.HIGH)), ("b", "ok", Label(False, Acuity.NONE))]

@@ -11,16 +11,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
+from detectors.errors import InputError
+
 MAX_RECORD = 32 * 2**20
 """Characters in one row."""
 _HEADER_WITHIN = 20
 _BETWEEN_ITEMS = re.compile(r"[\s,]*")
 
 csv.field_size_limit(MAX_RECORD)
-
-
-class InputError(ValueError):
-    """Input that cannot be used. Its message names the cause, and is all that a user needs to see."""
 
 
 @dataclass(frozen=True, slots=True)

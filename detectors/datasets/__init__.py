@@ -1,0 +1,1 @@
+"""Users' files of chats and labels, and the rates measured on them."""
