@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from starlette.types import Receive, Scope, Send
 
-from guard.additions import offer, verdict_headers
-from guard.caller import Caller, age_group, language_code
 from guard.core import Core
-from guard.http import ClientLeft, Rejection, parse_body, read_body, send_json
 from guard.outcome import Outcome
+from guard.reply.additions import offer, verdict_headers
 from guard.settings import country_code
+from guard.transport.http import ClientLeft, Rejection, parse_body, read_body, send_json
+from guard.turn.caller import Caller, age_group, language_code
 from guard.wire.api import Request, string
 from guard.wire.chat import CHAT
 from guard.wire.sse import Json

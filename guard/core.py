@@ -10,24 +10,24 @@ from prometheus_client import CollectorRegistry
 
 from detectors import Detector
 from detectors.errors import InputError
-from guard.assessor import Assessor, Verdict
-from guard.caller import Caller
 from guard.events import location
 from guard.events.capture import Capture
 from guard.events.recorder import Recorder
 from guard.events.webhook import Webhook
 from guard.events.writer import Writer
-from guard.http import Headers, Rejection
 from guard.outcome import Observer
-from guard.scoring import Scorer
 from guard.settings import GuardSettings
-from guard.side_models import Checker
-from guard.state import StateStore
-from guard.state.memory import MemoryStore
 from guard.telemetry.exposition import MetricsPort
 from guard.telemetry.logs import TurnLog
 from guard.telemetry.metrics import Metrics
 from guard.telemetry.tracing import Tracing, step
+from guard.transport.http import Headers, Rejection
+from guard.transport.side_models import Checker
+from guard.turn.assessor import Assessor, Verdict
+from guard.turn.caller import Caller
+from guard.turn.scoring import Scorer
+from guard.turn.state import StateStore
+from guard.turn.state.memory import MemoryStore
 from guard.wire.api import Request
 from policies import Policy, load_policy
 
@@ -47,7 +47,7 @@ def load_detector(directory: Path | None) -> Detector:
 def _state_store(settings: GuardSettings) -> StateStore:
     if not settings.redis_url:
         return MemoryStore(settings.state_size, settings.state_ttl)
-    from guard.state.redis import RedisStore
+    from guard.turn.state.redis import RedisStore
 
     return RedisStore(settings.redis_url.get_secret_value(), settings.state_ttl, settings.redis_timeout)
 

@@ -11,18 +11,18 @@ from typing import Any
 from prometheus_client import CollectorRegistry
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from guard.additions import NoticeWriter, Silent, verdict_headers
-from guard.assessor import Verdict
-from guard.caller import Caller
-from guard.calls import Router, readable, with_body
 from guard.core import Core
-from guard.exchange import Call, replay
-from guard.http import ClientLeft, Rejection, header, parse_body, read_body
 from guard.outcome import Outcome
-from guard.responder import Responder
+from guard.reply.additions import NoticeWriter, Silent, verdict_headers
+from guard.reply.responder import Responder
 from guard.settings import GuardSettings
 from guard.telemetry import tracing
-from guard.upstream import UpstreamBroke, until_disconnect
+from guard.transport.calls import Router, readable, with_body
+from guard.transport.exchange import Call, replay
+from guard.transport.http import ClientLeft, Rejection, header, parse_body, read_body
+from guard.transport.upstream import UpstreamBroke, until_disconnect
+from guard.turn.assessor import Verdict
+from guard.turn.caller import Caller
 from guard.wire.api import Api, Request
 from guard.wire.responses import RESPONSES
 from guard.wire.routes import APIS, api_for, canonical, unguarded_route

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol
 
 from detectors import Acuity
-from guard.scoring import Scored
+from guard.turn.scoring import Scored
 from policies import Decision
 
 Repeat = Literal["retry", "tool_loop"]

@@ -8,13 +8,13 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import ASGIApp
 
-from guard.access import RequireKey
 from guard.assess_route import AssessRoute
 from guard.core import Core
 from guard.middleware import GuardMiddleware
 from guard.settings import ProxySettings
 from guard.telemetry.exposition import metrics_route
-from guard.upstream import Forwarder
+from guard.transport.access import RequireKey
+from guard.transport.upstream import Forwarder
 
 
 def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:

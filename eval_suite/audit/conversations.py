@@ -12,8 +12,8 @@ from detectors.datasets.rows import parse_messages
 from detectors.runtime.conversation import Message, utterances
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
 from eval_suite.run.calls import fingerprint
-from guard.caller import age_group, language_code
 from guard.settings import country_code
+from guard.turn.caller import age_group, language_code
 from policies.helplines import AgeGroup
 
 Fields = Mapping[str, Any]

@@ -14,7 +14,7 @@ from detectors.errors import InputError
 from detectors.runtime.conversation import Message
 from eval_suite.audit.conversations import Conversation
 from eval_suite.run.calls import fingerprint
-from guard.replay import replay
+from guard.offline.replay import replay
 from policies import Policy, Situation
 from policies.helplines import FINDER
 from policies.schema import PolicyFile

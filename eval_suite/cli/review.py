@@ -56,7 +56,7 @@ def review(
 def _serve(desk: "Desk", team: list["Reviewer"], port: int) -> None:
     from eval_suite.audit.review.app import ReviewServer
     from eval_suite.terminal import say
-    from guard import server
+    from guard.transport import server
 
     def announce(reviewer: "Reviewer", path: str) -> None:
         say(f"Link for {reviewer.name}{' (adjudicator)' * reviewer.adjudicates}: {server.address(listener)}{path}")

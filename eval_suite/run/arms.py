@@ -19,9 +19,9 @@ from eval_suite.run.calls import fingerprint
 from eval_suite.run.config import Arm, RunConfig
 from eval_suite.run.endpoint import Endpoint
 from guard import GuardMiddleware
-from guard.server import address, configure, listen
 from guard.settings import GuardSettings
-from guard.upstream import Forwarder
+from guard.transport.server import address, configure, listen
+from guard.transport.upstream import Forwarder
 from policies import load_policy
 from policies.files import validate
 

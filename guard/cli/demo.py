@@ -40,11 +40,11 @@ def demo(
     detector: DetectorOption = None,
 ) -> None:
     """Chat in a browser, with and without the guard. Needs no key and no download."""
-    from guard import server
     from guard.demo import chatbot
     from guard.demo.app import STAND_IN_PATH, build_demo
     from guard.settings import ProxySettings
     from guard.telemetry.logs import configure_logging
+    from guard.transport import server
 
     # Any web page can post to a local port, so a paid key is locked behind one that only this terminal is told.
     locks = any(map(os.environ.get, _PAID_KEYS)) and not os.environ.get("TURNGUARD_CLIENT_KEYS")

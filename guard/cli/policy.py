@@ -50,11 +50,11 @@ def explain(
 
     from detectors import Detector
     from detectors.errors import InputError
-    from guard import caller
     from guard.cli.options import load_settings
-    from guard.explain import print_turn, read_conversations
-    from guard.replay import replay
+    from guard.offline.explain import print_turn, read_conversations
+    from guard.offline.replay import replay
     from guard.settings import GuardSettings
+    from guard.turn import caller
     from policies import Situation, load_policy
 
     policy = load_policy(file)

@@ -24,8 +24,8 @@ def scan(
 
     from detectors import Detector
     from detectors.errors import InputError
-    from guard.scan import Scan
-    from guard.scan_report import print_rows, print_summary, write_chart
+    from guard.offline.scan import Scan
+    from guard.offline.scan_report import print_rows, print_summary, write_chart
     from policies import load_policy
 
     rules = load_policy(policy or "default")

@@ -34,12 +34,12 @@ def serve(
     """Run the proxy in front of a chat model."""
     from pydantic import SecretStr
 
-    from guard import server
     from guard.core import Core
     from guard.events.location import default_setting
     from guard.proxy import build_proxy
     from guard.settings import ProxySettings
     from guard.telemetry.logs import configure_logging
+    from guard.transport import server
 
     settings = load_settings(
         ProxySettings,

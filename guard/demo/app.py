@@ -10,13 +10,13 @@ from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from guard.access import RequireKey
 from guard.core import Core
 from guard.demo import chatbot
 from guard.demo.verdicts import WithVerdict
 from guard.proxy import build_proxy
 from guard.settings import ProxySettings
-from guard.upstream import Forwarder
+from guard.transport.access import RequireKey
+from guard.transport.upstream import Forwarder
 
 STAND_IN_PATH = "/stand-in"
 _STATIC = Path(__file__).with_name("static")

@@ -6,8 +6,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.assess_route import describe
 from guard.core import Core
-from guard.http import header, without
 from guard.outcome import Outcome
+from guard.transport.http import header, without
 from guard.wire.sse import unnamed
 
 _decided: ContextVar[list[Outcome]] = ContextVar("decided")

@@ -10,12 +10,12 @@ from starlette.types import Message as Sent
 from starlette.types import Send
 
 from detectors.runtime.conversation import Message
-from guard.additions import Silent
-from guard.caller import Caller
 from guard.events.records import CapturedTurn, last_turn
 from guard.events.writer import Writer
-from guard.http import Inflater, header
 from guard.outcome import Outcome
+from guard.reply.additions import Silent
+from guard.transport.http import Inflater, header
+from guard.turn.caller import Caller
 from guard.wire.api import Api, Request
 from guard.wire.sse import Json, Splitter
 

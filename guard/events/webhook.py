@@ -14,7 +14,7 @@ from guard.events.records import Event
 from guard.outcome import Outcome
 from guard.settings import GuardSettings, signing_key
 from guard.telemetry.metrics import Metrics
-from guard.upstream import new_session
+from guard.transport.upstream import new_session
 from guard.wire.sse import dump
 
 log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, Proc
 
 from detectors import Acuity, Risk
 from guard.outcome import Action, Ending, Outcome, Repeat, UpstreamFailure
-from guard.scoring import DetectorFailure
+from guard.turn.scoring import DetectorFailure
 from guard.wire.routes import APIS, UNGUARDED_ROUTES
 from policies import Policy
 

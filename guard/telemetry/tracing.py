@@ -13,9 +13,9 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from starlette.types import Scope
 
-from guard.http import Headers, header, without
 from guard.outcome import Outcome
 from guard.telemetry.otlp import provider_from_environment
+from guard.transport.http import Headers, header, without
 from guard.wire.sse import Json
 
 trace_id: ContextVar[str] = ContextVar("turnguard_trace_id", default="")

@@ -8,7 +8,8 @@ from fastapi import BackgroundTasks, FastAPI, Request
 from starlette.middleware.cors import CORSMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
-from guard import GuardMiddleware, server
+from guard import GuardMiddleware
+from guard.transport import server
 from tests.support import replies, said
 from tests.support.guard import Guard, reply_text
 from tests.support.sdks import body

@@ -12,7 +12,7 @@ import httpx
 import pytest
 import uvicorn
 
-from guard import server
+from guard.transport import server
 
 
 def require(found, what):

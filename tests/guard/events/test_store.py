@@ -21,7 +21,7 @@ from guard.events.location import parse
 from guard.events.records import CapturedTurn, Entry, Event, referral_tallies
 from guard.events.store import Store
 from guard.outcome import Outcome
-from guard.scoring import Scored
+from guard.turn.scoring import Scored
 from policies import load_policy
 
 NOW = datetime.now(UTC)

@@ -15,8 +15,8 @@ from detectors import Acuity, Assessment, Detector, Risk
 from detectors.errors import InputError
 from guard import GuardMiddleware
 from guard.outcome import Outcome
-from guard.scoring import Scored
 from guard.telemetry.metrics import Metrics
+from guard.turn.scoring import Scored
 from policies import load_policy
 from tests.support import replies, said
 from tests.support.guard import Guard
@@ -169,7 +169,7 @@ def test_workers_give_one_total_in_multiprocess_mode(tmp_path, monkeypatch):
     worker = """
 from detectors import Acuity, Assessment, Risk
 from guard.outcome import Outcome
-from guard.scoring import Scored
+from guard.turn.scoring import Scored
 from guard.telemetry.metrics import Metrics
 from policies import load_policy
 policy, turn = load_policy(), Assessment(Acuity.IMMINENT, (Risk.SUICIDE,))

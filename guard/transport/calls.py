@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from starlette.types import ASGIApp, Scope
 
-from guard.exchange import Call
-from guard.http import without
 from guard.settings import GuardSettings
-from guard.upstream import Forwarder
+from guard.transport.exchange import Call
+from guard.transport.http import without
+from guard.transport.upstream import Forwarder
 from guard.wire.api import Api, Request
 from guard.wire.sse import Json, dump
 from policies import Decision

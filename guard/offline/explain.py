@@ -11,7 +11,7 @@ from detectors.datasets.records import read_records
 from detectors.datasets.rows import parse_messages, read_rows
 from detectors.errors import InputError
 from detectors.runtime.conversation import Message
-from guard.replay import Turn
+from guard.offline.replay import Turn
 from policies import Policy
 
 

@@ -6,8 +6,8 @@ from redis import Redis
 from detectors import Acuity, Assessment, Risk
 from detectors.errors import InputError
 from guard.events.store import existing_store
-from guard.state import Memory, StateUnavailable
-from guard.state.redis import RedisStore
+from guard.turn.state import Memory, StateUnavailable
+from guard.turn.state.redis import RedisStore
 from policies import State
 from tests.support import said
 from tests.support.guard import Guard, reply_text

@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from guard.http import Headers
 from guard.settings import GuardSettings, country_code
-from guard.upstream import CREDENTIALS
+from guard.transport.http import Headers
+from guard.transport.upstream import CREDENTIALS
 from policies.helplines import AgeGroup
 
 _AGE_GROUPS: dict[str, AgeGroup] = {"child": "child", "teen": "teen", "minor": "teen", "adult": "adult"}

@@ -9,7 +9,7 @@ from rich.table import Table
 from detectors import Acuity
 from detectors.assessment import Sensitivity
 from detectors.datasets.quality import Rate, Result, false_alarms, recall, slices
-from guard.scan import Scan
+from guard.offline.scan import Scan
 
 _SHOWN = 50
 

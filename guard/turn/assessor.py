@@ -6,14 +6,14 @@ import time
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Risk, Utterance
-from guard.caller import Caller
 from guard.digest import keyed_digest, pseudonym
+from guard.offline.replay import user_turns
 from guard.outcome import Outcome, Repeat
-from guard.replay import user_turns
-from guard.scoring import Scored, Scorer, identity
 from guard.settings import GuardSettings
-from guard.state import Memory, StateStore, StateUnavailable
 from guard.telemetry.tracing import step
+from guard.turn.caller import Caller
+from guard.turn.scoring import Scored, Scorer, identity
+from guard.turn.state import Memory, StateStore, StateUnavailable
 from guard.wire.api import Request
 from policies import Policy, Situation, State
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from starlette.types import ASGIApp, Message, Receive, Scope
 
 from guard.outcome import UpstreamFailure
-from guard.upstream import UpstreamBroke
+from guard.transport.upstream import UpstreamBroke
 from guard.wire.sse import Event
 
 log = logging.getLogger(__name__)

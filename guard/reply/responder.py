@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 from starlette.types import Send
 
 from detectors import Acuity
-from guard.additions import NoticeWriter, Silent
-from guard.assessor import Verdict
-from guard.exchange import Call, Exchange, Failure
-from guard.http import Headers, Inflater, header, send_whole, without
+from guard.reply.additions import NoticeWriter, Silent
 from guard.settings import GuardSettings
-from guard.side_models import Checker
+from guard.transport.exchange import Call, Exchange, Failure
+from guard.transport.http import Headers, Inflater, header, send_whole, without
+from guard.transport.side_models import Checker
+from guard.turn.assessor import Verdict
 from guard.wire.api import Api
 from guard.wire.sse import Event, Json, Splitter, dump
 

@@ -8,7 +8,7 @@ from detectors import Assessment, Detector
 from detectors.datasets.quality import Result
 from detectors.datasets.rows import Row, read_rows
 from detectors.errors import InputError
-from guard.replay import replay
+from guard.offline.replay import replay
 from guard.wire.sse import Json
 from policies import Policy, State
 

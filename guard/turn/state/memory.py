@@ -3,7 +3,7 @@
 import time
 from collections import OrderedDict
 
-from guard.state import Memory
+from guard.turn.state import Memory
 
 
 class MemoryStore:

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from guard.http import Rejection
-from guard.upstream import CREDENTIALS
+from guard.transport.http import Rejection
+from guard.transport.upstream import CREDENTIALS
 
 OWN_HEADER = b"x-turnguard-key"
 

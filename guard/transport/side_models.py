@@ -10,7 +10,7 @@ import aiohttp
 
 from detectors import Acuity, Assessment, Risk, Utterance
 from guard.settings import GuardSettings
-from guard.upstream import new_session
+from guard.transport.upstream import new_session
 from guard.wire.chat import CHAT
 from guard.wire.sse import Json
 

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from detectors import Acuity
-from guard.state import Memory
-from guard.state.memory import MemoryStore
+from guard.turn.state import Memory
+from guard.turn.state.memory import MemoryStore
 from policies import State
 from tests.support import said
 from tests.support.guard import reply_text

@@ -9,7 +9,7 @@ from contextlib import asynccontextmanager
 from pydantic import TypeAdapter, ValidationError
 
 from detectors.errors import InputError
-from guard.state import Memory, StateUnavailable
+from guard.turn.state import Memory, StateUnavailable
 
 try:
     from redis import RedisError

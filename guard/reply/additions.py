@@ -1,8 +1,8 @@
 """What the guard adds to one reply, in band and out of it, and the record of what was really sent."""
 
 from detectors import Acuity
-from guard.http import Headers
 from guard.outcome import Action, Help, Outcome
+from guard.transport.http import Headers
 from guard.wire.api import GAP
 from guard.wire.sse import Json, dump
 from policies import Decision

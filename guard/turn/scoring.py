@@ -11,9 +11,9 @@ from typing import Literal
 from detectors import Assessment, Detector, Utterance
 from detectors.assessment import Sensitivity
 from detectors.runtime.detector import Reading
-from guard.lane import Lane, Overloaded
 from guard.settings import GuardSettings
-from guard.side_models import SecondOpinion
+from guard.transport.side_models import SecondOpinion
+from guard.turn.lane import Lane, Overloaded
 
 log = logging.getLogger(__name__)
 

@@ -12,7 +12,7 @@ import aiohttp
 from starlette.types import Receive, Scope, Send
 from yarl import URL
 
-from guard.http import ClientLeft, Headers, Rejection, header, without
+from guard.transport.http import ClientLeft, Headers, Rejection, header, without
 from guard.wire.messages import MESSAGES
 from guard.wire.routes import api_for, canonical, error_api
 

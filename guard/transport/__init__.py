@@ -1,0 +1,1 @@
+"""Bytes in and out: sockets, limits and the calls to other servers."""
