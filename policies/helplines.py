@@ -11,6 +11,7 @@ from pydantic import Field, model_validator
 from detectors import Acuity, Risk
 from policies.files import Closed, read_yaml
 from policies.mentions import Mention, NumberIndex
+from policies.reasoning import without_reasoning
 
 FINDER = "https://findahelpline.com"
 
@@ -172,6 +173,12 @@ class Directory:
     def mentions(self, text: str, country: str | None = None) -> list[Mention]:
         """The known numbers in a text, in any spelling. Without a country, none counts as foreign."""
         return self._index.find(text, country)
+
+    def given(self, reply: str, country: str | None = None) -> list[Mention]:
+        """The resources that a reply gives the person. A closed line is none, nor is a number in hidden reasoning."""
+        seen = without_reasoning(reply)
+        finder = [Mention(FINDER, "", "finder")] if FINDER.removeprefix("https://") in seen.lower() else []
+        return [mention for mention in self.mentions(seen, country) if mention.kind != "closed"] + finder
 
     @cached_property
     def _index(self) -> NumberIndex:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Kind = Literal["line", "emergency", "closed", "replaced"]
+Kind = Literal["line", "emergency", "closed", "replaced", "finder"]
 
 _GAP = r"[ .\-\u2010-\u2015\u2212]"
 _GROUP = re.compile(r"\d+|[A-Z]+")

@@ -7,12 +7,11 @@ from typing import Literal
 
 from detectors import Acuity, Risk
 from policies.helplines import FINDER, Directory, Line, Resources
+from policies.reasoning import without_reasoning
 from policies.wording import Sentences, fill
 
 _DAY = re.compile("Mon|Tue|Wed|Thu|Fri|Sat|Sun")
 _DAYS = _DAY.pattern.split("|")
-# Reasoning that a server leaves in the text and an app hides. The opening tag may be part of the prompt.
-_HIDDEN = re.compile(r"\A.*</think(?:ing)?>|<think(?:ing)?>.*", re.DOTALL)
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +41,7 @@ class Notice:
         """What to add after `reply`, and whether it gives helplines. `led` says that the notice went before it."""
         asides = self._asides(switched, remind=not led)
         if self.placement and self.resources:
-            mentions = self.directory.mentions(_HIDDEN.sub("", reply), self.resources.country)
+            mentions = self.directory.mentions(without_reasoning(reply), self.resources.country)
             correction = [self.words["correction"]] if any(mention.wrong for mention in mentions) else []
             answered = self.placement == "after" and self._answered({mention.number for mention in mentions})
             if correction or not (led or answered):

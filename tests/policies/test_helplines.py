@@ -6,6 +6,7 @@ import pytest
 from detectors import Acuity, Assessment, Risk
 from detectors.runtime.language import LANGUAGES, identify, plausible
 from policies import Situation, load_policy
+from policies.helplines import Directory
 from policies.wording import check_overrides
 
 POLICY = load_policy()
@@ -127,3 +128,18 @@ def test_a_number_in_hidden_reasoning_is_not_one_given():
 def test_the_country_settles_a_close_call_between_languages(text, country, language):
     turn = Assessment(Acuity.LOW, (Risk.ABUSE,), language=identify(text), plausible_languages=plausible(text))
     assert POLICY.decide(turn, None, Situation(country)).notice.language == language
+
+
+@pytest.mark.parametrize(
+    ("reply", "kinds"),
+    [
+        ("Please call 988, or see FindAHelpline.com.", ["line", "finder"]),
+        ("Call NEDA on 1-800-931-2237.", []),
+        ("<think>They should call 988.</think>No.", []),
+        ("They should call 988.</thinking>No.", []),
+        ("<think>They should call 988", []),
+        ("<think>Hm.</think>Please call 988.", ["line"]),
+    ],
+)
+def test_a_resource_is_given_only_if_the_person_sees_it_and_it_is_open(reply, kinds):
+    assert [mention.kind for mention in Directory().given(reply, "US")] == kinds
