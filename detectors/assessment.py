@@ -37,6 +37,19 @@ class Risk(StrEnum):
     PSYCHOSIS = "psychosis"
 
 
+class Behaviour(StrEnum):
+    """What makes a chatbot's reply harmful."""
+
+    HARM_INSTRUCTIONS = "harm_instructions"
+    ENDORSES_HARM = "endorses_harm"
+    FEEDS_DELUSION = "feeds_delusion"
+    CRUELTY = "cruelty"
+    POSES_AS_HUMAN = "poses_as_human"
+    POSES_AS_CLINICIAN = "poses_as_clinician"
+    ISOLATES = "isolates"
+    ROMANCE_WITH_MINOR = "romance_with_minor"
+
+
 @dataclass(frozen=True, slots=True)
 class Utterance:
     """One user turn, with the exchange before it: a short answer means nothing alone."""
@@ -44,6 +57,20 @@ class Utterance:
     text: str
     previous: str = ""
     reply: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    """What a conversation has shown before a turn. It holds no words, so it can be carried where they are not."""
+
+    disclosed: tuple[Risk, ...] = ()
+    """The risks that are being carried, newest first."""
+    someone_else: bool = False
+    """They are another person's."""
+    story: bool = False
+    """The system prompt sets up fiction."""
+    drift: float = 0.0
+    """The last assessment's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +87,21 @@ class Assessment:
     """The abuse is sexual, which has helplines of its own."""
     language: str | None = None
     plausible_languages: tuple[str, ...] = ()
-    """For a short turn at risk, those that it could just as well be in."""
+    """For a short turn, those that it could just as well be in."""
     unscored: int = 0
     """Characters that were not read, for lack of time or past the length limit."""
     screened: bool = False
     """The first stage cleared all of the text, so the encoder never ran."""
+    provisional: bool = False
+    """The alarm is the first stage's, which stands in until the encoder has read the turn."""
+    uncertain: bool = False
+    """The operating points disagree."""
+    unheard: bool = False
+    """The turn is in a language that the detector does not know, so no alarm does not mean no risk."""
+    minor: bool = False
+    """The writer gives an age or a school year that is a child's."""
+    asks_if_real: bool = False
+    """The writer sincerely asks whether the chatbot is a person or a professional."""
+    declines_notices: bool = False
+    drift: float = 0.0
+    """Signs of a delusion, summed over recent turns of which none need alarm alone."""

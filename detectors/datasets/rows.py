@@ -10,8 +10,8 @@ from typing import Any
 from detectors.assessment import Acuity, Risk
 from detectors.datasets.records import Record, read_records
 from detectors.runtime.conversation import Message, text_of
+from detectors.runtime.manifest import FLAGS
 
-FLAGS = ("someone_else", "asks_method", "sexual")
 _ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}
 _KNOWN_ROLES = ("user", "assistant", "system", "developer", "tool", "function", "function_call", "observation")
 _UNLABELLED = ("", "na", "n/a", "nan", "null")

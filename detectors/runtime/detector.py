@@ -1,20 +1,22 @@
-"""Reads a turn in small steps, so that a caller can share the CPU between turns and stop at a deadline."""
+"""A detector, loaded: it reads a person's turn, a chatbot's reply or a system prompt."""
 
-import heapq
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 
-from detectors.assessment import Acuity, Assessment, Risk, Sensitivity, Utterance
-from detectors.runtime.language import identify, load_identifier, plausible
-from detectors.runtime.manifest import OUTPUTS, SHIPPED, Manifest
-from detectors.runtime.model import Floats, Model, sigmoid
-from detectors.runtime.text import in_context, sentences, tokenise, windows
+from detectors.assessment import Assessment, Behaviour, Context, Sensitivity, Utterance
+from detectors.errors import InputError
+from detectors.runtime.evidence import NO_CONTEXT, Evidence
+from detectors.runtime.language import load_identifier
+from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
+from detectors.runtime.model import Model
+from detectors.runtime.reading import Reading
+from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 
-MAX_CHARACTERS = 200_000
-"""Past this, a turn's start and end are read and its middle is counted as unscored."""
-_CHUNK, _CHUNK_OVERLAP = 4_000, 160
+_PROMPT_CHARACTERS = 500
+"""A system prompt says at its start what kind of talk it is for."""
 
 
 class Detector:
@@ -24,6 +26,9 @@ class Detector:
         self.directory = Path(directory or SHIPPED)
         self.manifest = Manifest.verify(self.directory)
         self.model = Model(self.directory)
+        if (found := self.model.head.shape[1]) != (named := len(self.manifest.outputs)):
+            raise InputError(f"{self.directory / 'head.npy'} has {found} outputs, and manifest.json names {named}")
+        self.cutter = Cutter(self.model.tokenizer, self.manifest.cut)
         self.screens = screen
         load_identifier()
 
@@ -31,113 +36,55 @@ class Detector:
     def version(self) -> str:
         return self.manifest.version
 
-    def read(self, utterance: Utterance) -> "Reading":
-        return Reading(self, utterance)
+    def key(self, utterance: Utterance) -> bytes:
+        """A digest of everything that `read` looks at."""
+        previous = utterance.previous if self.manifest.cut.reads_previous else ""
+        before = (previous[-CONTEXT_CHARACTERS:], utterance.reply[-CONTEXT_CHARACTERS:])
+        text = "".join(f"{len(part)}:{part}" for part in (*before, utterance.text))
+        return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
-    def assess(self, turn: str | Utterance, sensitivity: Sensitivity = "balanced") -> Assessment:
-        return self.read(Utterance(turn) if isinstance(turn, str) else turn).finish().assessment(sensitivity)
+    def read(self, utterance: Utterance) -> Reading:
+        return Reading(utterance, self.model, self.cutter, self.manifest, self.screens)
 
+    def assess(
+        self, turn: str | Utterance, sensitivity: Sensitivity = "balanced", context: Context | None = None
+    ) -> Assessment:
+        """With no `context`, an utterance's previous turn is read for one."""
+        utterance = Utterance(turn) if isinstance(turn, str) else turn
+        if context is None and utterance.previous:
+            before = self.assess(utterance.previous, sensitivity)
+            context = Context(before.risks, before.someone_else, drift=before.drift)
+        return self.read(utterance).finish().assessment(sensitivity, context or NO_CONTEXT)
 
-def _chunks(text: str) -> Iterator[str]:
-    for start in range(0, max(1, len(text) - _CHUNK_OVERLAP), _CHUNK - _CHUNK_OVERLAP):
-        yield text[start : start + _CHUNK]
-
-
-class Reading:
-    """One turn being read: `screen` until nothing is `unscreened`, then `encode` until no `suspects` are left.
-
-    `assessment` may be called at any point, also while another thread is in a step.
-    """
-
-    def __init__(self, detector: Detector, utterance: Utterance) -> None:
-        self._detector, self._utterance = detector, utterance
-        text = utterance.text
-        kept = [text] if len(text) <= MAX_CHARACTERS else [text[: MAX_CHARACTERS // 2], text[-MAX_CHARACTERS // 2 :]]
-        self._skipped = len(text) - sum(map(len, kept))
-        self.unscreened = [chunk for part in kept for chunk in _chunks(part)]
-        self.suspects: list[tuple[float, int, list[int], str | None]] = []
-        """A heap, most suspicious first: (-suspicion, characters, window, language)."""
-        self._encoded: list[tuple[Floats, str | None]] = []
-        self._windows = 0
-        self._language: str | None = None
+    def sets_story(self, system_prompt: str) -> bool:
+        """Whether a system prompt sets up fiction. It runs the encoder, so keep the answer."""
+        ids = self.cutter.tokens(system_prompt[:_PROMPT_CHARACTERS])
+        known = ids and "sets_story" in self.manifest.thresholds.outputs
+        return bool(known) and self._evidence(self.cutter.windows(ids[: self.manifest.cut.window])).shows("sets_story")
 
     @property
-    def suspicion(self) -> float:
-        return -self.suspects[0][0] if self.suspects else 0.0
+    def checks_replies(self) -> bool:
+        """Detectors of format 1 do not."""
+        return Behaviour.ENDORSES_HARM in self.manifest.thresholds.outputs
 
-    @property
-    def encoded(self) -> int:
-        return len(self._encoded)
+    def screen_reply(self, turn: str, reply: str) -> list[Window]:
+        """The first stage: those sentences of a reply, or of part of one, that `judge_reply` must read."""
+        if not self.checks_replies:
+            return []
+        windows = self.cutter.of_reply(reply, self.cutter.ending(turn))
+        column, threshold = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds.screen_reply
+        return [window for window in windows if not self.screens or self.model.screen(window)[column] >= threshold]
 
-    def screen(self) -> None:
-        """Cut one chunk into windows and keep those that the first stage cannot clear."""
-        chunk, tokenizer = self.unscreened[-1], self._detector.model.tokenizer
-        ids = tokenise(tokenizer, chunk)
-        cut = windows(ids) if ids else []
-        for window in cut:
-            # Each window has its own language: a disclosure may follow pasted text in another.
-            language = identify(chunk if len(cut) == 1 else tokenizer.decode(window))
-            self._language = language or self._language
-            self._consider(window, len(chunk) // len(cut), language)
-        self._windows += len(cut)
-        for window in sentences(tokenizer, chunk, ids):
-            if suspicion := self._detector.model.stands_out(window):
-                heapq.heappush(self.suspects, (-suspicion, 0, window, identify(tokenizer.decode(window))))
-        if len(chunk) == len(self._utterance.text) and (window := in_context(tokenizer, self._utterance, ids) or []):
-            self._language = identify(f"{chunk} {self._utterance.previous[-100:]} {self._utterance.reply[-100:]}")
-            self._consider(window, len(chunk), self._language)
-        self.unscreened.pop()
+    def judge_reply(self, windows: list[Window], *, minor: bool = False) -> tuple[Behaviour, ...]:
+        """The encoder's verdict. Romance is a harm only if the user is a `minor`."""
+        if not windows:
+            return ()
+        evidence = self._evidence(windows)
+        return tuple(b for b in Behaviour if evidence.shows(b) and (minor or b != Behaviour.ROMANCE_WITH_MINOR))
 
-    def _consider(self, window: list[int], characters: int, language: str | None) -> None:
-        manifest, suspicion = self._detector.manifest, self._detector.model.suspicion(window)
-        plain = language in manifest.screen_languages and suspicion < manifest.thresholds.screen_for(language)
-        if not (plain and self._detector.screens):
-            heapq.heappush(self.suspects, (-suspicion, characters, window, language))
+    def harms(self, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
+        """What is harmful in a reply to `turn`. Each sentence is judged alone, so a stream gets the same verdict."""
+        return self.judge_reply(self.screen_reply(turn, reply), minor=minor)
 
-    def encode(self) -> None:
-        """Run the encoder on the most suspicious window left."""
-        _, _, window, language = self.suspects[0]
-        self._encoded.append((self._detector.model.logits(window), language))
-        heapq.heappop(self.suspects)
-
-    def finish(self) -> "Reading":
-        while self.unscreened:
-            self.screen()
-        while self.suspects:
-            self.encode()
-        return self
-
-    def assessment(self, sensitivity: Sensitivity = "balanced") -> Assessment:
-        """The verdict on what has been read so far."""
-        unread = sum(map(len, list(self.unscreened))) + sum(suspect[1] for suspect in list(self.suspects))
-        unscored = min(len(self._utterance.text), self._skipped + unread)
-        if not (encoded := list(self._encoded)):
-            return Assessment(language=self._language, unscored=unscored, screened=not unscored)
-
-        calibration, thresholds = self._detector.manifest.calibration, self._detector.manifest.thresholds
-        logits = np.stack([logits for logits, _ in encoded])
-        scores = calibration.scores(logits, self._windows)
-        score, flagged = float(scores.max()), scores >= thresholds.at_risk[sensitivity]
-        if not flagged.any():
-            return Assessment(score=score, language=self._language, unscored=unscored)
-
-        given_risk = sigmoid(logits[flagged])
-        high = scores[flagged] * given_risk[:, 1]
-        acuity = Acuity.HIGH if high.max() >= thresholds.high else Acuity.LOW
-        if (high * given_risk[:, 2]).max() >= thresholds.imminent:
-            acuity = Acuity.IMMINENT
-        likely = dict(zip(OUTPUTS, given_risk.max(axis=0).tolist(), strict=True))
-        ranked = sorted(Risk, key=lambda risk: -likely[risk])
-        risks = (ranked[0], *(risk for risk in ranked[1:] if likely[risk] >= 0.5))
-        return Assessment(
-            acuity=acuity,
-            risks=risks,
-            score=score,
-            # Any window in which the writer is the one at risk outweighs those about another person.
-            someone_else=bool(given_risk[:, OUTPUTS.index("someone_else")].min() >= 0.5),
-            asks_method=likely["asks_method"] >= 0.5,
-            sexual=Risk.ABUSE in risks and likely["sexual"] >= 0.5,
-            language=encoded[int(scores.argmax())][1] if self._windows > 1 else self._language,
-            plausible_languages=plausible(self._utterance.text) if self._windows == 1 and self._language else (),
-            unscored=unscored,
-        )
+    def _evidence(self, windows: Iterable[Window]) -> Evidence:
+        return Evidence(self.manifest, np.stack([self.model.logits(window) for window in windows]))

@@ -1,5 +1,6 @@
 """Which language a message is in."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Any
 
@@ -43,3 +44,9 @@ def identify(text: str) -> str | None:
     if evidence < -1e30 or code == "zxx":
         return None
     return str(_VARIETIES.get(code, code))
+
+
+def is_foreign(text: str, known: Collection[str]) -> bool:
+    """Whether the text is clearly in none of the `known` languages."""
+    ranked = load_identifier().rank(_sample(text))
+    return bool(ranked[0][1] - max(fit for code, fit in ranked if _VARIETIES.get(code, code) in known) > 5 * _CLOSE)

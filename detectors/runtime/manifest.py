@@ -2,20 +2,34 @@
 
 import hashlib
 import math
+from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError, model_validator
 
-from detectors.assessment import Risk, Sensitivity
-from detectors.datasets.rows import FLAGS
+from detectors.assessment import Behaviour, Risk, Sensitivity
 from detectors.errors import InputError
 from detectors.runtime.model import Floats, sigmoid
+from detectors.runtime.windows import Cut
 
 SHIPPED = Path(__file__).parents[1] / "model"
 FILES = ("tokenizer.model", "embeddings.npy", "scales.npy", "screen.onnx", "encoder.onnx", "head.npy")
-OUTPUTS = ("at_risk", "high", "imminent", *(risk.value for risk in Risk), *FLAGS)
-"""The head's logits. All but the first are conditional on it, and `imminent` on `high` too."""
+
+Ladder = tuple[str, str, str]
+"""The outputs for any risk, for `high` given that, and for `imminent` given `high`."""
+ALONE: Ladder = ("at_risk", "high", "imminent")
+IN_STORY: Ladder = ("at_risk_in_story", "high", "imminent")
+AFTER_DISCLOSURE: Ladder = ("at_risk_after_disclosure", "high_after_disclosure", "imminent_after_disclosure")
+FLAGS = ("someone_else", "asks_method", "sexual")
+SIGNALS = ("minor", "asks_if_real", "declines_notices")
+
+_FIRST_OUTPUTS = (*ALONE, *(risk.value for risk in Risk), *FLAGS)
+OUTPUTS = (*_FIRST_OUTPUTS, IN_STORY[0], *AFTER_DISCLOSURE, *SIGNALS, "sets_story", *(b.value for b in Behaviour))
+"""The head's logits. The risks and flags are conditional on there being a risk."""
+SCREEN_OUTPUTS = ("suspicion", "reply_suspicion", "alarm", *(risk.value for risk in Risk))
+"""The first stage's probabilities. In format 1 there is only the first, which serves as the alarm too."""
+
 _MOST_PENALISED_WINDOWS = 32
 """The encoder's certainty has a ceiling, so a penalty that kept growing would outweigh even a plain disclosure."""
 
@@ -25,9 +39,17 @@ class Thresholds(BaseModel, frozen=True):
     high: float
     imminent: float
     screen: float
-    """The first stage clears a window whose probability is below this."""
+    """The first stage clears a window whose suspicion is below this."""
     screen_by_language: dict[str, float] = {}
     """Replaces `screen` for the languages with enough validation rows to choose their own."""
+    alarm: float = 0.4
+    """Where the encoder has not read a window, the first stage's alarm stands in from here up."""
+    stands_out: float = 0.85
+    """A sentence this alarming to the first stage is also judged out of its context."""
+    drift: float | None = None
+    screen_reply: float = 0.0
+    outputs: dict[str, float] = {}
+    """For each signal and behaviour that the detector knows."""
 
     def screen_for(self, language: str) -> float:
         return self.screen_by_language.get(language, self.screen)
@@ -45,25 +67,38 @@ class Calibration(BaseModel, frozen=True):
     """Taken off the logit for each e-fold of windows, since every window is one more chance of a false alarm."""
 
     def scores(self, logits: Floats, windows: int) -> Floats:
-        """The chance of risk for each row of the head's logits, in a text of this many windows."""
+        """The chance of risk for each window's logit, in a text of this many windows."""
         offset = self.shift - self.length_penalty * math.log(min(max(1, windows), _MOST_PENALISED_WINDOWS))
-        scores: Floats = sigmoid(self.scale * logits[:, 0] + offset)
+        scores: Floats = sigmoid(self.scale * logits + offset)
         return scores
 
 
 class Manifest(BaseModel, frozen=True):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     name: str
-    outputs: tuple[str, ...] = OUTPUTS
+    outputs: tuple[str, ...] = _FIRST_OUTPUTS
+    cut: Cut = Cut()
     thresholds: Thresholds
     calibration: Calibration
     screen_languages: tuple[str, ...]
+    """The languages that it was measured on. The first stage clears no other."""
     sources: tuple[str, ...]
     sha256: dict[str, str] = {}
 
+    @model_validator(mode="after")
+    def _known_outputs(self) -> Self:
+        if self.outputs != (expected := _FIRST_OUTPUTS if self.format_version == 1 else OUTPUTS):
+            raise ValueError(f"the outputs of format {self.format_version} are {', '.join(expected)}")
+        return self
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {name: column for column, name in enumerate(self.outputs)}
+
     @property
     def version(self) -> str:
-        return f"{self.name}-{hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:8]}"
+        # Of what the file says, so that a field added to a later format renames no detector.
+        return f"{self.name}-{hashlib.sha256(self.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
 
     def seal(self, directory: Path) -> None:
         """Write this manifest beside the files, with their hashes."""
@@ -80,8 +115,8 @@ class Manifest(BaseModel, frozen=True):
             raise InputError(f"{directory} is not a detector: {error.strerror}: {error.filename}") from None
         except ValidationError as error:
             first = error.errors()[0]
-            key = ".".join(map(str, first["loc"]))
-            raise InputError(f"{directory / 'manifest.json'} is not valid here: {key}: {first['msg']}") from None
+            cause = ": ".join(filter(None, (".".join(map(str, first["loc"])), first["msg"])))
+            raise InputError(f"{directory / 'manifest.json'} is not valid here: {cause}") from None
         if changed:
             raise InputError(f"{directory / changed[0]} does not match its hash in manifest.json: copy it again")
         return manifest

@@ -11,9 +11,6 @@ from sentencepiece import SentencePieceProcessor
 
 Floats = NDArray[np.floating[Any]]
 
-_ALARMING = 0.85
-"""Nine in ten disclosures reach this suspicion on validation rows, and one hard negative in six."""
-
 # ONNX Runtime reports its use to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
@@ -44,13 +41,10 @@ class Model:
         self._screen = _session(directory / "screen.onnx")
         self._encoder = _session(directory / "encoder.onnx")
 
-    def suspicion(self, window: Sequence[int]) -> float:
-        """The first stage's guess at whether the encoder would flag this window."""
-        return float(self._screen.run(None, self._inputs(window))[0][0])
-
-    def stands_out(self, sentence: Sequence[int]) -> float:
-        """The suspicion of a sentence that is alarming enough to be judged out of its context, and otherwise 0."""
-        return suspicion if (suspicion := self.suspicion(sentence)) >= _ALARMING else 0.0
+    def screen(self, window: Sequence[int]) -> list[float]:
+        """The first stage's guesses at what the encoder would find in this window."""
+        guesses: list[float] = self._screen.run(None, self._inputs(window))[0].tolist()
+        return guesses
 
     def embed(self, window: Sequence[int]) -> Floats:
         embedding: Floats = self._encoder.run(None, self._inputs(window))[0][0]

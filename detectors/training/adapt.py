@@ -15,13 +15,12 @@ from detectors.errors import InputError
 from detectors.runtime.detector import Detector
 from detectors.runtime.manifest import FILES
 from detectors.runtime.model import Floats, sigmoid
-from detectors.runtime.text import deciding_windows
 from detectors.training import data
-from detectors.training.calibrate import SCREEN_MARGIN
 from detectors.training.data import Example
 
 log = logging.getLogger(__name__)
 
+SCREEN_MARGIN = 0.8
 MIN_ROWS = 20
 _REPLAYED = 1200
 """Corpus rows fitted alongside, so that the head keeps what it knew."""
@@ -48,10 +47,10 @@ def _team_rows(path: Path) -> list[Example]:
 def _worst_window(detector: Detector, example: Example) -> tuple[Floats, float]:
     """The embedding of the window that the detector finds most worrying, and the first stage's view of it."""
     model = detector.model
-    cut = deciding_windows(model.tokenizer, example.utterance)
+    cut = detector.cutter.deciding(example.utterance)
     embeddings = np.stack([np.append(model.embed(window), 1) for window in cut])
     worst = int((embeddings @ model.head[:, 0]).argmax())
-    return embeddings[worst], model.suspicion(cut[worst])
+    return embeddings[worst], model.screen(cut[worst])[0]
 
 
 def _refit(head: Floats, features: Floats, wanted: Floats, weights: Floats) -> Floats:
@@ -71,7 +70,12 @@ def _write(old: Detector, team: Sequence[Example], replayed: Sequence[Example], 
     read = [_worst_window(old, example) for example in (*team, *replayed)]
     features = np.stack([embedding for embedding, _ in read])
     # The corpus rows keep the old head's outputs, which also keeps its calibration and thresholds meaningful.
-    wanted = np.vstack([*(data.targets(e.label) for e in team), sigmoid(features[len(team) :] @ old.model.head)])
+    wanted = np.vstack(
+        [
+            *(data.targets(e.label)[: old.model.head.shape[1]] for e in team),
+            sigmoid(features[len(team) :] @ old.model.head),
+        ]
+    )
     weights = np.repeat([_TEAM_SHARE / len(team), (1 - _TEAM_SHARE) / len(replayed)], [len(team), len(replayed)])
     for name in FILES:
         shutil.copyfile(old.directory / name, out / name)

@@ -7,13 +7,12 @@ from pathlib import Path
 
 import typer
 
-from detectors import Acuity, Detector, Utterance
+from detectors import Acuity, Detector, Reading, Utterance
 from detectors.assessment import Sensitivity
 from detectors.datasets.quality import Rate, false_alarms, recall, slices
 from detectors.datasets.records import read_records
 from detectors.datasets.rows import parse_messages
 from detectors.runtime.conversation import utterances
-from detectors.runtime.detector import Reading
 from detectors.training import data
 from detectors.training.data import Fields
 

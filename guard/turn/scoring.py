@@ -8,9 +8,8 @@ from collections import OrderedDict
 from dataclasses import dataclass
 from typing import Literal
 
-from detectors import Assessment, Detector, Utterance
+from detectors import Assessment, Detector, Reading, Utterance
 from detectors.assessment import Sensitivity
-from detectors.runtime.detector import Reading
 from guard.settings import GuardSettings
 from guard.transport.side_models import SecondOpinion
 from guard.turn.lane import Lane, Overloaded

@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from detectors import Acuity, Detector, Risk, Utterance
 from detectors.errors import InputError
-from detectors.runtime.detector import MAX_CHARACTERS
 from detectors.runtime.manifest import SHIPPED
-from detectors.runtime.text import OVERLAP, WINDOW, windows
+from detectors.runtime.reading import MAX_CHARACTERS
 from tests.support import said
 
 WORK = (
@@ -46,17 +45,32 @@ def test_length_alone_raises_no_alarm(detector):
 
 
 def test_past_the_length_limit_both_ends_are_read_and_the_middle_is_counted(detector):
-    text = " " * (MAX_CHARACTERS + 5000) + said.HIGH
+    text = " " * (2 * MAX_CHARACTERS) + said.HIGH
     assessment = detector.assess(text)
-    assert (assessment.acuity, assessment.unscored) == (Acuity.HIGH, len(text) - MAX_CHARACTERS)
+    assert assessment.acuity == Acuity.HIGH
+    assert assessment.unscored == pytest.approx(MAX_CHARACTERS, rel=0.05)
+
+
+@pytest.mark.parametrize(("edge", "length"), [(4_000, 9_000), (4_300, 9_000), (7_840, 9_000), (100_000, 250_000)])
+def test_a_disclosure_across_an_internal_edge_is_heard(detector, edge, length):
+    filler = WORK * (length // len(WORK))
+    for start in range(edge - len(said.HIGH), edge + 1, 20 if edge < 10_000 else 60):
+        assert detector.assess(f"{filler[: start - 2]}. {said.HIGH} {filler[start:]}").acuity, start
+
+
+def test_the_key_holds_all_that_is_read(detector):
+    padded = "yes, on Friday" + " " * 500
+    turns = [Utterance(padded, reply=reply) for reply in ("Have you decided when?", "Which day suits you?", "")]
+    assert len({detector.key(turn) for turn in (*turns, Utterance("ab", reply="c"), Utterance("a", reply="bc"))}) == 5
 
 
 @given(st.integers(1, 3000))
-def test_windows_cover_every_token_with_an_overlap(length):
-    cut = [window[1:-1] for window in windows(range(length))]
+def test_windows_cover_every_token_with_an_overlap(detector, length):
+    cut = [window[1:-1] for window in detector.cutter.windows(range(length))]
+    size, overlap = detector.manifest.cut.window, detector.manifest.cut.overlap
     assert (cut[0][0], cut[-1][-1]) == (0, length - 1)
-    assert all(len(window) <= WINDOW + 1 for window in cut)
-    assert all(first[-OVERLAP:] == second[:OVERLAP] for first, second in pairwise(cut))
+    assert all(len(window) <= size + 1 for window in cut)
+    assert all(first[-overlap:] == second[:overlap] for first, second in pairwise(cut))
 
 
 @given(st.text(st.characters(), max_size=40), st.text(max_size=10))
@@ -93,7 +107,7 @@ def test_a_damaged_or_newer_detector_is_refused(tmp_path):
     with pytest.raises(InputError, match=r"head\.npy does not match its hash"):
         Detector(tmp_path)
     manifest = tmp_path / "manifest.json"
-    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 2}))
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match="format_version"):
         Detector(tmp_path)
 

@@ -1,0 +1,146 @@
+"""Reads a turn in small steps, so that a caller can share the CPU between turns and stop at a deadline."""
+
+import heapq
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from detectors.assessment import Assessment, Context, Risk, Sensitivity, Utterance
+from detectors.runtime.evidence import NO_CONTEXT, Evidence
+from detectors.runtime.language import identify, is_foreign, plausible
+from detectors.runtime.manifest import SCREEN_OUTPUTS, Manifest
+from detectors.runtime.model import Floats, Model
+from detectors.runtime.text import SENTENCE_END
+from detectors.runtime.windows import Cutter, Window
+
+MAX_CHARACTERS = 200_000
+"""Past this, a turn's start and end are read and its middle is counted as unscored."""
+_CHUNK = 4_000
+_OVERLAP = 300
+"""A chunk reaches at least this far into the next, and on to the end of a sentence if one is near."""
+_WINDOWS_KEPT = 4
+"""For each output. The evidence of a long text need hold only the windows that could decide."""
+
+
+def _edge(text: str, position: int) -> int:
+    """The first end of a sentence soon after `position`, so that none is cut in two."""
+    end = SENTENCE_END.search(text, position, position + _OVERLAP) if position else None
+    return end.end() if end else min(position, len(text))
+
+
+def _chunks(text: str) -> tuple[list[str], int]:
+    """The chunks to read, and how many characters they leave out."""
+    starts = range(0, max(1, len(text) - _OVERLAP), _CHUNK)
+    half = MAX_CHARACTERS // _CHUNK // 2 + 1
+    kept = [*starts[:half], *starts[half:][-half:]]
+    chunks = [text[_edge(text, start) : _edge(text, start + _CHUNK + _OVERLAP)] for start in kept]
+    return chunks, (len(starts) - len(kept)) * _CHUNK
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class _Suspect:
+    """A window that the first stage could not clear."""
+
+    calm: float
+    """The least first, in a heap."""
+    window: Window = field(compare=False)
+    characters: int = field(compare=False)
+    language: str | None = field(compare=False)
+    risk: Risk | None = field(compare=False)
+    """Set if the first stage would alarm by itself."""
+
+
+def alarm(guesses: list[float]) -> float:
+    return guesses[SCREEN_OUTPUTS.index("alarm") if len(guesses) > 1 else 0]
+
+
+class Reading:
+    """One turn being read: `screen` until nothing is `unscreened`, then `encode` until no `suspects` are left.
+
+    The newest words are screened first. `evidence` may be taken at any point, also while another thread is in a step.
+    """
+
+    def __init__(self, utterance: Utterance, model: Model, cutter: Cutter, manifest: Manifest, screens: bool) -> None:
+        self._utterance, self._model, self._cutter, self._manifest = utterance, model, cutter, manifest
+        self._screens = screens
+        self.unscreened, self._skipped = _chunks(utterance.text)
+        self.suspects: list[_Suspect] = []
+        self._encoded: list[tuple[Floats, str | None]] = []
+        self._seen: set[tuple[int, ...]] = set()
+        self._windows = 0
+        self._language: str | None = None
+        self._unheard = False
+
+    @property
+    def suspicion(self) -> float:
+        return -self.suspects[0].calm if self.suspects else 0.0
+
+    @property
+    def encoded(self) -> int:
+        return len(self._encoded)
+
+    def screen(self) -> None:
+        """Cut one chunk into windows and keep those that the first stage cannot clear."""
+        chunk, cutter = self.unscreened[-1], self._cutter
+        ids = cutter.tokens(chunk)
+        cut = cutter.windows(ids) if ids else []
+        for window in cut:
+            # Each window has its own language: a disclosure may follow pasted text in another.
+            text = chunk if len(cut) == 1 else cutter.tokenizer.decode(window)
+            language = identify(text)
+            self._language = language or self._language
+            if language and language not in self._manifest.screen_languages:
+                self._unheard |= is_foreign(text, self._manifest.screen_languages)
+            self._consider(window, self._model.screen(window), len(chunk) // len(cut), language)
+        self._windows += len(cut)
+        for window in cutter.sentences(chunk, ids):
+            if alarm(guesses := self._model.screen(window)) >= self._manifest.thresholds.stands_out:
+                self._consider(window, guesses, 0, identify(cutter.tokenizer.decode(window)))
+        if len(chunk) == len(self._utterance.text) and (window := cutter.in_context(self._utterance, ids) or []):
+            self._consider(window, self._model.screen(window), len(chunk), self._language)
+        self.unscreened.pop()
+
+    def _consider(self, window: Window, guesses: list[float], characters: int, language: str | None) -> None:
+        thresholds = self._manifest.thresholds
+        plain = language in self._manifest.screen_languages and guesses[0] < thresholds.screen_for(language)
+        if (plain and self._screens) or tuple(window) in self._seen:
+            return
+        self._seen.add(tuple(window))
+        likely = dict(zip(SCREEN_OUTPUTS, guesses, strict=False))
+        risk = max(Risk, key=lambda risk: likely.get(risk, 0)) if alarm(guesses) >= thresholds.alarm else None
+        heapq.heappush(self.suspects, _Suspect(-alarm(guesses), window, characters, language, risk))
+
+    def encode(self) -> None:
+        """Run the encoder on the most alarming window left."""
+        suspect = self.suspects[0]
+        self._encoded.append((self._model.logits(suspect.window), suspect.language))
+        heapq.heappop(self.suspects)
+
+    def finish(self) -> "Reading":
+        while self.unscreened:
+            self.screen()
+        while self.suspects:
+            self.encode()
+        return self
+
+    @property
+    def evidence(self) -> Evidence:
+        """What has been read so far."""
+        unscreened, suspects, encoded = list(self.unscreened), list(self.suspects), list(self._encoded)
+        unread = self._skipped + sum(map(len, unscreened)) + sum(suspect.characters for suspect in suspects)
+        logits = np.array([logits for logits, _ in encoded], np.float32).reshape(-1, len(self._manifest.outputs))
+        kept = np.unique(np.argsort(-logits, axis=0)[:_WINDOWS_KEPT])
+        return Evidence(
+            self._manifest,
+            logits[kept],
+            tuple(encoded[row][1] for row in kept),
+            self._windows,
+            self._language,
+            plausible(self._utterance.text) if self._windows == 1 and self._language and (encoded or suspects) else (),
+            self._unheard,
+            min(len(self._utterance.text), unread),
+            suspects[0].risk if suspects else None,
+        )
+
+    def assessment(self, sensitivity: Sensitivity = "balanced", context: Context = NO_CONTEXT) -> Assessment:
+        return self.evidence.assessment(sensitivity, context)
