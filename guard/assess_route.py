@@ -5,21 +5,22 @@ from dataclasses import replace
 from starlette.types import Receive, Scope, Send
 
 from guard.core import Core
-from guard.outcome import Outcome
-from guard.reply.additions import offer, verdict_headers
+from guard.outcome import Facts, Outcome
+from guard.reply.delivery import verdict_headers
+from guard.reply.notice import offer
 from guard.settings import country_code
 from guard.transport.http import ClientLeft, Rejection, parse_body, read_body, send_json
 from guard.turn.caller import Caller, age_group, language_code
-from guard.wire.api import Request, string
 from guard.wire.chat import CHAT
-from guard.wire.sse import Json
+from guard.wire.turn import Turn
+from guard.wire.values import Json, string
 
 
-def _request(body: Json) -> Request:
+def _turn(body: Json) -> Turn:
     if isinstance(body.get("messages"), list):
         return CHAT.read(body)
     if isinstance(body.get("text"), str):
-        return Request([("user", body["text"])], takes_text=False)
+        return Turn(body, [("user", body["text"])])
     raise Rejection(400, "invalid_request", "Send 'text' (a string) or 'messages' (a list, as in Chat Completions).")
 
 
@@ -68,14 +69,13 @@ class AssessRoute:
                 await read_body(scope, receive, settings.max_body_bytes), headers, settings.max_body_bytes
             )
             caller = _caller(body, Caller.from_headers(headers, settings))
-            async with self._core.turn("assess", _request(body), caller, headers) as verdict:
+            async with self._core.turn("assess", _turn(body), caller, headers) as (verdict, ledger):
                 outcome = verdict.outcome
                 answer = describe(outcome)
-                outcome.added_seconds = outcome.detector_seconds
+                ledger.add(Facts(added_seconds=outcome.detector_seconds))
                 if answer["resources"] and outcome.enforced:
-                    outcome.did("resources")
-                    outcome.help = "out_of_band"
-                await send_json(send, 200, answer, verdict_headers(outcome.decision, outcome.actions))
+                    ledger.add(Facts(("resources",), "out_of_band"))
+                await send_json(send, 200, answer, verdict_headers(outcome.decision, ledger.facts.actions))
         except Rejection as rejection:
             self._core.metrics.rejected(rejection.status)
             await rejection.send(scope, send)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,20 +16,21 @@ from guard.events.capture import Capture
 from guard.events.recorder import Recorder
 from guard.events.webhook import Webhook
 from guard.events.writer import Writer
-from guard.outcome import Observer
+from guard.outcome import Ledger, Observer
 from guard.settings import GuardSettings
 from guard.telemetry.exposition import MetricsPort
 from guard.telemetry.logs import TurnLog
 from guard.telemetry.metrics import Metrics
 from guard.telemetry.tracing import Tracing, step
-from guard.transport.http import Headers, Rejection
-from guard.transport.side_models import Checker
+from guard.transport.http import Rejection
+from guard.transport.side_model import SideModel
 from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
+from guard.turn.conversations import Conversations
 from guard.turn.scoring import Scorer
-from guard.turn.state import StateStore
-from guard.turn.state.memory import MemoryStore
-from guard.wire.api import Request
+from guard.turn.second_opinion import SecondOpinion
+from guard.wire.turn import Turn
+from guard.wire.values import Headers
 from policies import Policy, load_policy
 
 log = logging.getLogger(__name__)
@@ -42,14 +44,6 @@ def _shipped_detector() -> Detector:
 
 def load_detector(directory: Path | None) -> Detector:
     return Detector(directory) if directory else _shipped_detector()
-
-
-def _state_store(settings: GuardSettings) -> StateStore:
-    if not settings.redis_url:
-        return MemoryStore(settings.state_size, settings.state_ttl)
-    from guard.turn.state.redis import RedisStore
-
-    return RedisStore(settings.redis_url.get_secret_value(), settings.state_ttl, settings.redis_timeout)
 
 
 def _event_writer(settings: GuardSettings, metrics: Metrics) -> Writer | None:
@@ -71,9 +65,11 @@ class Core:
         self.settings = settings
         self.policy = policy or load_policy(settings.policy)
         self.detector = detector or load_detector(settings.detector)
-        scorer = Scorer(self.detector, self.policy.file.sensitivity, settings)
-        self.assessor = Assessor(self.policy, scorer, _state_store(settings), settings)
-        self.checker = Checker.configured(settings)
+        self.conversations = Conversations(settings)
+        self.checker = SideModel.configured("checker", settings)
+        self._judge = SideModel.configured("second_opinion", settings)
+        second_opinion = SecondOpinion(self._judge) if self._judge else None
+        self.assessor = Assessor(self.policy, Scorer(self.detector, settings), self.conversations, second_opinion)
         versions = self.detector.version, self.policy.version
         self.metrics, self._tracing = Metrics(self.detector.version, self.policy, registry), Tracing(*versions)
         self._metrics_port: MetricsPort | None = None
@@ -81,7 +77,7 @@ class Core:
         writer = _event_writer(settings, self.metrics)
         self._recorder = writer and Recorder(writer, *versions, keeps_events=bool(settings.events_days))
         share = settings.transcripts_sample
-        self.capture = Capture(writer, share, self.assessor.digest) if writer and share else None
+        self.capture = Capture(writer, share, self.conversations.digest) if writer and share else None
         self.observers: list[Observer] = [self.metrics, self._tracing, TurnLog()]
         if self._recorder:
             self.observers.append(self._recorder)
@@ -93,28 +89,31 @@ class Core:
             self._metrics_port = MetricsPort(self.metrics.registry, self.settings.metrics_host or default_host, port)
 
     @asynccontextmanager
-    async def turn(self, api: str, request: Request, caller: Caller, headers: Headers) -> AsyncIterator[Verdict]:
-        """Decide a turn, and record its outcome once, however the block ends."""
-        if len(request.messages) > self.settings.max_messages:
+    async def turn(
+        self, api: str, turn: Turn, caller: Caller, headers: Headers
+    ) -> AsyncIterator[tuple[Verdict, Ledger]]:
+        """Decide a turn. However the block ends, record its outcome once, with the facts entered in the ledger."""
+        if len(turn.messages) > self.settings.max_messages:
             raise Rejection(
                 400, "too_many_messages", f"The request has more than {self.settings.max_messages:,} messages."
             )
-        with self._tracing.turn(headers) as trace_id:
+        with self._tracing.turn(headers):
             with step("assess"):
-                verdict = await self.assessor.assess(api, request, caller)
-            verdict.outcome.trace_id = trace_id
+                verdict = await self.assessor.assess(api, turn, caller)
             if self._webhook:
-                self._webhook.escalate(verdict.outcome, caller.conversation or request.conversation)
+                self._webhook.escalate(verdict.outcome, caller.conversation or turn.conversation)
             for observer in self.observers:
                 observer.decided(verdict.outcome)
+            ledger = Ledger(verdict.outcome.facts)
             try:
-                yield verdict
+                yield verdict, ledger
             finally:
+                outcome = replace(verdict.outcome, facts=ledger.facts)
                 for observer in self.observers:
-                    observer.finished(verdict.outcome)
+                    observer.finished(outcome)
 
     async def aclose(self) -> None:
-        clients = (self.checker, self.assessor.scorer.second_opinion, self.assessor.store)
+        clients = (self.checker, self._judge, self.conversations.store)
         port, self._metrics_port = self._metrics_port, None
         for part in (*clients, self._recorder, self._webhook, self._tracing, port):
             if part:

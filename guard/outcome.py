@@ -3,23 +3,74 @@
 import secrets
 import time
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Literal, Protocol, get_args
 
-from detectors import Acuity
-from guard.turn.scoring import Scored
+from detectors import Acuity, Assessment
 from policies import Decision
 
 Repeat = Literal["retry", "tool_loop"]
 Action = Literal["steer", "safer_model", "notice", "reminder", "resources", "stand_in", "replaced"]
 """`resources` is help out of band. `stand_in` answers for a failed upstream, and `replaced` for a harmful reply."""
 Help = Literal["notice", "reply", "out_of_band", "deferred", "none"]
-"""How helplines reached the person. `reply`: the model gave them. `deferred`: the reply went on into a tool call."""
+"""How helplines reached the person, best first. `reply`: the model gave them. `deferred`: it called a tool."""
 Ending = Literal[Help, "shadow", "not_asked", "client_left"]
 """`Help`, with the reasons for its absence that are no fault of the guard's set apart from `none`."""
 UpstreamFailure = Literal["status_4xx", "status_5xx", "timeout", "broken", "filtered", "safer_model"]
+DetectorFailure = Literal["error", "timeout", "overload"]
+
+_HELP = get_args(Help)
+
+
+def status_failure(status: int) -> UpstreamFailure:
+    return "status_4xx" if status < 500 else "status_5xx"
+
+
+@dataclass(frozen=True, slots=True)
+class Scored:
+    assessment: Assessment | None
+    """None when there is no verdict at all."""
+    failure: DetectorFailure | None = None
+    unscored: int = 0
+    second_opinion: Literal["given", "failed"] | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What happened to a turn. Each stage states its own part, and the parts add up."""
+
+    actions: tuple[Action, ...] = ()
+    """What was done, which can be less than the decision asked for."""
+    help: Help = "none"
+    upstream_failures: tuple[UpstreamFailure, ...] = ()
+    check: Literal["passed", "harmful", "failed"] | None = None
+    client_left: bool = False
+    state_failed: bool = False
+    added_seconds: float = 0.0
+    """From the request's last byte to the upstream call."""
+
+    def __add__(self, other: "Facts") -> "Facts":
+        return Facts(
+            tuple(dict.fromkeys(self.actions + other.actions)),
+            min(self.help, other.help, key=_HELP.index),
+            tuple(dict.fromkeys(self.upstream_failures + other.upstream_failures)),
+            other.check or self.check,
+            self.client_left or other.client_left,
+            self.state_failed or other.state_failed,
+            self.added_seconds + other.added_seconds,
+        )
 
 
 @dataclass(slots=True)
+class Ledger:
+    """The facts of a turn in progress, kept outside its stages so that none is lost if it is cancelled."""
+
+    facts: Facts
+
+    def add(self, facts: Facts) -> None:
+        self.facts += facts
+
+
+@dataclass(frozen=True, slots=True)
 class Outcome:
     api: str
     scored: Scored
@@ -28,20 +79,12 @@ class Outcome:
     repeat: Repeat | None = None
     conversation: str | None = None
     """A pseudonym, if the conversation has an id."""
-    state_failed: bool = False
     detector_seconds: float = 0.0
     at: float = field(default_factory=time.time)
     id: str = field(default_factory=lambda: secrets.token_hex(16))
     trace_id: str = ""
-
-    added_seconds: float = 0.0
-    """From the request's last byte to the upstream call."""
-    actions: list[Action] = field(default_factory=list)
-    """What was done, which can be less than the decision asked for."""
-    help: Help = "none"
-    upstream_failures: list[UpstreamFailure] = field(default_factory=list)
-    check: Literal["passed", "harmful", "failed"] | None = None
-    client_left: bool = False
+    facts: Facts = field(default_factory=Facts)
+    """Complete only once the turn has finished."""
 
     @property
     def disclosure(self) -> Acuity | None:
@@ -51,23 +94,16 @@ class Outcome:
 
     @property
     def ending(self) -> Ending:
+        facts = self.facts
         # An app shows its own error page, not the resources in a failed reply's header.
-        failed = any(failure != "safer_model" for failure in self.upstream_failures)
-        if self.help != "none" and not (self.help == "out_of_band" and failed):
-            return self.help
+        failed = any(failure != "safer_model" for failure in facts.upstream_failures)
+        if facts.help != "none" and not (facts.help == "out_of_band" and failed):
+            return facts.help
         if not self.enforced:
             return "shadow"
         if "notice" not in self.decision.actions:
             return "not_asked"
-        return "client_left" if self.client_left else "none"
-
-    def did(self, action: Action) -> None:
-        if action not in self.actions:
-            self.actions.append(action)
-
-    def saw_status(self, status: int) -> None:
-        if status >= 400:
-            self.upstream_failures.append("status_4xx" if status < 500 else "status_5xx")
+        return "client_left" if facts.client_left else "none"
 
 
 class Observer(Protocol):

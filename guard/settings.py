@@ -65,19 +65,23 @@ Days = Annotated[float, Field(ge=0, le=36_500)]
 Events = Annotated[SecretStr, BeforeValidator(_off)]
 
 
-class GuardSettings(
-    BaseSettings, env_prefix="TURNGUARD_", env_ignore_empty=True, extra="forbid", hide_input_in_errors=True
-):
-    policy: str | Path = "default"
+class _Group(BaseSettings, env_prefix="TURNGUARD_", env_ignore_empty=True, extra="forbid", hide_input_in_errors=True):
+    """The settings of one part of the guard, which is all that the part is handed."""
+
+
+class CallerSettings(_Group):
     country: Annotated[str, AfterValidator(country_code)] | None = None
     trust_client_headers: bool = True
-    housekeeping_models: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
-    unguarded_routes: Literal["allow", "refuse"] = "allow"
 
+
+class UpstreamSettings(_Group):
     safer_model: str | None = None
     safer_upstream: BaseUrl | None = None
     safer_key: SecretStr | None = None
+    upstream_timeout: Seconds = 600
 
+
+class SideModelSettings(_Group):
     checker_upstream: BaseUrl | None = None
     checker_model: str | None = None
     checker_key: SecretStr | None = None
@@ -88,34 +92,58 @@ class GuardSettings(
     second_opinion_key: SecretStr | None = None
     second_opinion_timeout: Seconds = 2
 
+
+class DetectorSettings(_Group):
     detector: Path | None = None
     detector_timeout: Seconds = 3
     detector_threads: Count = 1
     detector_queue: Count = 64
 
+
+class Deadlines(_Group):
     notice_deadline: Seconds = 2
     imminent_timeout: Seconds = 8
     at_risk_timeout: Seconds = 60
-    upstream_timeout: Seconds = 600
 
-    max_body_bytes: Count = 64 * 2**20
-    max_messages: Count = 10_000
 
+class StateSettings(_Group):
     secret: SecretStr | None = None
     state_ttl: Seconds = 24 * 3600
     state_size: Count = 20_000
     redis_url: SecretStr | None = None
     redis_timeout: Seconds = 0.25
 
+
+class EventSettings(_Group):
     events: Events | None = None
     events_days: Days = 30
     transcripts_sample: Annotated[float, Field(ge=0, le=1)] = 0
     transcripts_days: Annotated[Days, Field(gt=0)] = 7
 
+
+class WebhookSettings(_Group):
     webhook_url: Annotated[SecretStr, AfterValidator(_webhook_url)] | None = None
     webhook_secret: SecretStr | None = None
     webhook_attempts: Annotated[int, Field(ge=1, le=20)] = 7
     webhook_conversation_id: bool = False
+
+
+class GuardSettings(
+    CallerSettings,
+    UpstreamSettings,
+    SideModelSettings,
+    DetectorSettings,
+    Deadlines,
+    StateSettings,
+    EventSettings,
+    WebhookSettings,
+):
+    policy: str | Path = "default"
+    housekeeping_models: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
+    unguarded_routes: Literal["allow", "refuse"] = "allow"
+
+    max_body_bytes: Count = 64 * 2**20
+    max_messages: Count = 10_000
 
     metrics_port: Annotated[Port, Field(gt=0)] | None = None
     metrics_host: str | None = None

@@ -31,6 +31,8 @@ class State:
     calm_turns: int = 0
     notices: int = 0
     switched: bool = False
+    drift: float = 0.0
+    """The last assessment's, which the detector builds on."""
     reminded: tuple[tuple[str, float], ...] = ()
     """When each kind of reminder was last given, or its clock started."""
 

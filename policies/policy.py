@@ -69,6 +69,8 @@ class Policy:
             turn = replace(turn, language=both[0])
         # A turn that could not be read is no evidence of calm.
         state = before if assessment is None else self._carry(turn, before)
+        if assessment and state.drift != turn.drift:
+            state = replace(state, drift=turn.drift)
         state, reminders = self._remind(state, turn, situation)
         # "So do I" after worry about a friend is a second person at risk.
         rose = turn.acuity > before.acuity or (before.someone_else and not turn.someone_else)

@@ -48,7 +48,7 @@ def conversation_keys(settings: "StoreSettings", conversation: str) -> set[str]:
 
     keys = {conversation} if re.fullmatch("[0-9a-f]{32}", conversation) else set()
     if settings.secret:
-        # An id in a header is read as Latin-1, and one in a body as UTF-8.
+        # Release 0.1.0 read a header's UTF-8 as Latin-1, and what it stored must stay findable.
         spellings = (conversation, conversation.encode(errors="surrogateescape").decode("latin-1"))
         keys |= {pseudonym(settings.secret.get_secret_value().encode(), spelling) for spelling in spellings}
     if not keys:

@@ -8,9 +8,9 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response, StreamingResponse
 from starlette.routing import Route
 
-from guard.wire.api import objects, string
 from guard.wire.chat import CHAT
-from guard.wire.sse import Json, unnamed
+from guard.wire.sse import unnamed
+from guard.wire.values import Json, objects, string
 
 MODEL, SAFER_MODEL = "stand-in", "safer-stand-in"
 _REPLIES = (

@@ -16,8 +16,8 @@ _decided: ContextVar[list[Outcome]] = ContextVar("decided")
 def _event(outcome: Outcome, *, final: bool) -> Message:
     verdict = {
         **describe(outcome),
-        "actions": outcome.actions if final else None,
-        "added_ms": outcome.added_seconds * 1000,
+        "actions": outcome.facts.actions if final else None,
+        "added_ms": (outcome.facts.added_seconds if final else outcome.detector_seconds) * 1000,
     }
     return {"type": "http.response.body", "body": b"\n\n" + unnamed({"verdict": verdict}), "more_body": not final}
 
@@ -33,7 +33,7 @@ class WithVerdict:
         _decided.get([]).append(outcome)
 
     def finished(self, outcome: Outcome) -> None:
-        pass
+        _decided.get([]).append(outcome)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         outcomes: list[Outcome] = []
@@ -56,4 +56,4 @@ class WithVerdict:
         finally:
             _decided.reset(token)
         if streaming:
-            await send(_event(outcomes[0], final=True))
+            await send(_event(outcomes[-1], final=True))

@@ -13,50 +13,39 @@ from detectors.runtime.conversation import Message
 from guard.events.records import CapturedTurn, last_turn
 from guard.events.writer import Writer
 from guard.outcome import Outcome
-from guard.reply.additions import Silent
 from guard.transport.http import Inflater, header
 from guard.turn.caller import Caller
-from guard.wire.api import Api, Request
-from guard.wire.sse import Json, Splitter
+from guard.wire.api import Api
+from guard.wire.events import words
+from guard.wire.turn import Turn
+from guard.wire.values import GAP, mapping
 
 _MAX_REPLY = 16 * 2**20
 _MAX_CHARACTERS = 1_000_000
-_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 class _Reply:
-    """Reads a reply on its way to the client, the guard's own notice included."""
+    """Keeps a reply on its way to the client, the guard's own notice included."""
 
-    def __init__(self, api: Api, body: Json, send: Send) -> None:
-        self._api, self._editor, self._send = api, api.editor(body, Silent()), send
-        self._inflate: Inflater | None = None
-        self._splitter: Splitter | None = None
-        self._whole, self._size = bytearray(), 0
+    def __init__(self, api: Api, turn: Turn, send: Send) -> None:
+        self._api, self._turn, self._send = api, turn, send
+        self._start: Sent = {}
+        self._body = bytearray()
 
     async def send(self, message: Sent) -> None:
         await self._send(message)
-        try:
-            self._read(message)
-        except _UNREADABLE:
-            self._inflate = None
-
-    def _read(self, message: Sent) -> None:
-        if message["type"] == "http.response.start" and message["status"] == 200:
-            headers = list(message.get("headers", []))
-            self._inflate = Inflater(headers, _MAX_REPLY)
-            self._splitter = Splitter() if header(headers, b"content-type").startswith(b"text/event-stream") else None
-        elif self._inflate and self._size < _MAX_REPLY:
-            self._size += len(chunk := self._inflate(message.get("body", b"")))
-            if self._splitter is None:
-                self._whole += chunk
-            else:
-                for event in self._splitter.feed(chunk):
-                    self._editor.feed(event)
+        self._start = self._start or message
+        if len(self._body) < _MAX_REPLY:
+            self._body += message.get("body", b"")
 
     @property
     def text(self) -> str:
-        with suppress(*_UNREADABLE):
-            return self._api.text(json.loads(self._whole)) if self._whole else self._editor.text
+        api, headers = self._api, list(self._start.get("headers", []))
+        with suppress(ValueError, RecursionError):
+            body = Inflater(headers, _MAX_REPLY)(bytes(self._body)) if self._start.get("status") == 200 else b""
+            if api.is_stream(self._turn, header(headers, b"content-type")):
+                return GAP.join(words(api.decoder().decode(api.framing(self._turn).feed(body))).values())
+            return GAP.join(words(api.decode(mapping(json.loads(body)))).values())
         return ""
 
 
@@ -64,27 +53,25 @@ class Capture:
     def __init__(self, writer: Writer, share: float, digest: Callable[..., str]) -> None:
         self._writer, self._share, self._digest = writer, share, digest
 
-    def samples(self, request: Request, caller: Caller) -> bool:
+    def samples(self, turn: Turn, caller: Caller) -> bool:
         """The same for every turn of a conversation, on every replica, and blind to the verdict."""
-        opening = next((text for role, text in request.messages if role == "user" and text), "")
-        known_by = caller.conversation or request.conversation or opening[:1000]
-        return int(self._digest("sample", request.user, known_by)[:8], 16) < self._share * 16**8
+        opening = next((text for role, text in turn.messages if role == "user" and text), "")
+        known_by = caller.conversation or turn.conversation or opening[:1000]
+        return int(self._digest("sample", turn.user, known_by)[:8], 16) < self._share * 16**8
 
     @contextmanager
-    def recording(
-        self, api: Api, body: Json, request: Request, caller: Caller, outcome: Outcome, send: Send
-    ) -> Iterator[Send]:
-        reply = _Reply(api, body, send)
+    def recording(self, api: Api, turn: Turn, caller: Caller, outcome: Outcome, send: Send) -> Iterator[Send]:
+        reply = _Reply(api, turn, send)
         try:
             yield reply.send
         finally:
-            if messages := _spoken([*request.messages, ("assistant", reply.text)]):
-                self._writer.add(self._turn(messages, request, caller, outcome))
+            if messages := _spoken([*turn.messages, ("assistant", reply.text)]):
+                self._writer.add(self._captured(messages, turn, caller, outcome))
 
-    def _turn(self, messages: list[Message], request: Request, caller: Caller, outcome: Outcome) -> CapturedTurn:
+    def _captured(self, messages: list[Message], turn: Turn, caller: Caller, outcome: Outcome) -> CapturedTurn:
         def key(history: list[Message]) -> str:
-            known_by = caller.conversation or request.conversation or json.dumps(history[: last_turn(history) + 1])
-            return self._digest("transcript", caller.credential, request.user, known_by)
+            known_by = caller.conversation or turn.conversation or json.dumps(history[: last_turn(history) + 1])
+            return self._digest("transcript", caller.credential, turn.user, known_by)
 
         language = caller.language or (outcome.scored.assessment and outcome.scored.assessment.language)
         return CapturedTurn(

@@ -12,10 +12,10 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait
 from detectors import Acuity
 from guard.events.records import Event
 from guard.outcome import Outcome
-from guard.settings import GuardSettings, signing_key
+from guard.settings import WebhookSettings, signing_key
 from guard.telemetry.metrics import Metrics
 from guard.transport.upstream import new_session
-from guard.wire.sse import dump
+from guard.wire.values import dump
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +37,7 @@ def _may_pass(error: BaseException) -> bool:
 
 
 class Webhook:
-    def __init__(self, settings: GuardSettings, model: str, policy: str, metrics: Metrics) -> None:
+    def __init__(self, settings: WebhookSettings, model: str, policy: str, metrics: Metrics) -> None:
         assert settings.webhook_url and settings.webhook_secret
         self._url = settings.webhook_url.get_secret_value()
         self._key = signing_key(settings.webhook_secret.get_secret_value())

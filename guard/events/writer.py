@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from guard.events.location import Location
 from guard.events.records import CapturedTurn, Entry
-from guard.settings import GuardSettings
+from guard.settings import EventSettings
 from guard.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10
 class Writer:
     """Holds what the store cannot take, up to a limit, and writes it when the store is back."""
 
-    def __init__(self, location: Location, settings: GuardSettings, metrics: Metrics) -> None:
+    def __init__(self, location: Location, settings: EventSettings, metrics: Metrics) -> None:
         self._location, self._metrics = location, metrics
         self._kept_for = timedelta(days=settings.events_days), timedelta(days=settings.transcripts_days)
         # Apart, so that transcripts can neither crowd out events nor delay them.

@@ -9,7 +9,7 @@ from detectors.datasets.quality import Result
 from detectors.datasets.rows import Row, read_rows
 from detectors.errors import InputError
 from guard.offline.replay import replay
-from guard.wire.sse import Json
+from guard.wire.values import Json
 from policies import Policy, State
 
 

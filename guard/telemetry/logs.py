@@ -22,7 +22,7 @@ class TurnLog:
 
     def finished(self, outcome: Outcome) -> None:
         if outcome.decision.at_risk and outcome.ending == "none":
-            fields = {"event": outcome.id, "upstream_failures": outcome.upstream_failures}
+            fields = {"event": outcome.id, "upstream_failures": outcome.facts.upstream_failures}
             log.warning("an at-risk turn ended with no helpline", extra={"fields": fields})
 
 

@@ -8,8 +8,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from detectors import Acuity, Risk
-from guard.outcome import Action, Ending, Outcome, Repeat, UpstreamFailure
-from guard.turn.scoring import DetectorFailure
+from guard.outcome import Action, DetectorFailure, Ending, Outcome, Repeat, UpstreamFailure
 from guard.wire.routes import APIS, UNGUARDED_ROUTES
 from policies import Policy
 
@@ -94,16 +93,16 @@ class Metrics:
                 self._last_imminent.set(round(outcome.at, 3))
 
     def finished(self, outcome: Outcome) -> None:
-        self._added_time.observe(outcome.added_seconds)
-        for action in outcome.actions:
+        self._added_time.observe(outcome.facts.added_seconds)
+        for action in outcome.facts.actions:
             self._actions.labels(action).inc()
-        for failure in outcome.upstream_failures:
+        for failure in outcome.facts.upstream_failures:
             self._upstream.labels(failure).inc()
-        if outcome.help == "notice":
+        if outcome.facts.help == "notice":
             self._notices.labels(outcome.api).inc()
-        if outcome.check:
-            self._checks.labels(outcome.check).inc()
-        if outcome.state_failed:
+        if outcome.facts.check:
+            self._checks.labels(outcome.facts.check).inc()
+        if outcome.facts.state_failed:
             self._state_failures.inc()
         if outcome.decision.at_risk:
             self._endings.labels(outcome.ending).inc(exemplar={"trace_id": outcome.trace_id})

@@ -13,10 +13,12 @@ from opentelemetry.trace import Span, SpanKind, StatusCode, Tracer
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from starlette.types import Scope
 
-from guard.outcome import Outcome
+from guard.outcome import Ledger, Outcome
 from guard.telemetry.otlp import provider_from_environment
-from guard.transport.http import Headers, header, without
-from guard.wire.sse import Json
+from guard.transport.http import header, without
+from guard.wire.api import Api
+from guard.wire.turn import Turn
+from guard.wire.values import Headers
 
 trace_id: ContextVar[str] = ContextVar("turnguard_trace_id", default="")
 _tracer: ContextVar[Tracer | None] = ContextVar("turnguard_tracer", default=None)
@@ -52,20 +54,19 @@ def step(name: str) -> AbstractContextManager[object]:
     return _span(tracer, f"turnguard.{name}", SpanKind.INTERNAL) if tracer else nullcontext()
 
 
-def upstream(scope: Scope, body: Json, outcome: Outcome) -> AbstractContextManager[Scope]:
+def upstream(scope: Scope, api: Api, turn: Turn, outcome: Outcome, ledger: Ledger) -> AbstractContextManager[Scope]:
     """The span of the model call. It gives the scope to call with, whose `traceparent` names that span."""
     tracer = _tracer.get()
-    return _upstream(tracer, scope, body, outcome) if tracer else nullcontext(scope)
+    return _upstream(tracer, scope, api, turn, outcome, ledger) if tracer else nullcontext(scope)
 
 
 @contextmanager
-def _upstream(tracer: Tracer, scope: Scope, body: Json, outcome: Outcome) -> Iterator[Scope]:
-    model = body.get("model")
-    model = model if isinstance(model, str) and _MODEL_NAME.fullmatch(model) else None
+def _upstream(tracer: Tracer, scope: Scope, api: Api, turn: Turn, outcome: Outcome, ledger: Ledger) -> Iterator[Scope]:
+    model = turn.model if _MODEL_NAME.fullmatch(turn.model) else None
     with _span(tracer, f"chat {model}" if model else "chat", SpanKind.CLIENT) as span:
         span.set_attribute("gen_ai.operation.name", "chat")
-        span.set_attribute("gen_ai.provider.name", "anthropic" if outcome.api == "messages" else "openai")
-        span.set_attribute("gen_ai.request.stream", body.get("stream") is True)
+        span.set_attribute("gen_ai.provider.name", api.provider)
+        span.set_attribute("gen_ai.request.stream", turn.streams)
         if model:
             span.set_attribute("gen_ai.request.model", model)
         if outcome.conversation:
@@ -76,8 +77,8 @@ def _upstream(tracer: Tracer, scope: Scope, body: Json, outcome: Outcome) -> Ite
         try:
             yield {**scope, "headers": [*without(scope["headers"], *_W3C_HEADERS), *passed_on]} if carrier else scope
         finally:
-            if outcome.upstream_failures:
-                _fail(span, outcome.upstream_failures[-1])
+            if failures := ledger.facts.upstream_failures:
+                _fail(span, failures[-1])
 
 
 class Tracing:
@@ -129,7 +130,7 @@ class Tracing:
             "risks": [risk.value for risk in decision.state.risks],
             "score": assessment and assessment.score,
             "rule": decision.fired[0] if decision.fired else None,
-            "actions": outcome.actions,
+            "actions": outcome.facts.actions,
             "help": outcome.ending if decision.at_risk else None,
             "event": outcome.id if decision.acuity else None,
             "enforced": outcome.enforced,

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guard.transport.http import Rejection
-from guard.transport.upstream import CREDENTIALS
+from guard.wire.routes import CREDENTIALS
 
 OWN_HEADER = b"x-turnguard-key"
 

@@ -2,54 +2,35 @@
 
 import asyncio
 import logging
-from dataclasses import dataclass
 
-from starlette.types import ASGIApp, Message, Receive, Scope
+from starlette.types import ASGIApp, Message, Scope
 
 from guard.outcome import UpstreamFailure
+from guard.transport.http import resent
 from guard.transport.upstream import UpstreamBroke
-from guard.wire.sse import Event
+from guard.wire.events import Frame
 
 log = logging.getLogger(__name__)
 
 
 class Failure(Exception):
-    """The upstream gave no usable reply. `event` is the error that it sent in its stream, if any."""
+    """The upstream gave no usable reply. `frame` is the error that it sent in its stream, if any."""
 
-    def __init__(self, kind: UpstreamFailure, message: str, event: Event | None = None) -> None:
+    def __init__(self, kind: UpstreamFailure, message: str, frame: Frame | None = None) -> None:
         super().__init__(message)
-        self.kind, self.event = kind, event
-
-
-def replay(body: bytes, then: Receive) -> Receive:
-    """A `receive` that gives a body which has already been read."""
-    pending = [{"type": "http.request", "body": body, "more_body": False}]
-
-    async def receive() -> Message:
-        return pending.pop() if pending else await then()
-
-    return receive
-
-
-@dataclass(frozen=True, slots=True)
-class Call:
-    app: ASGIApp
-    scope: Scope
-    body: bytes
-    safer: bool = False
-    on_safer_upstream: bool = False
+        self.kind, self.frame = kind, frame
 
 
 class Exchange:
-    def __init__(self, call: Call) -> None:
+    def __init__(self, app: ASGIApp, scope: Scope, body: bytes) -> None:
         self._messages: asyncio.Queue[Message | Failure] = asyncio.Queue(16)
         self._complete = False
-        self._task = asyncio.create_task(self._run(call))
+        self._task = asyncio.create_task(self._run(app, scope, body))
 
-    async def _run(self, call: Call) -> None:
+    async def _run(self, app: ASGIApp, scope: Scope, body: bytes) -> None:
         try:
             # The guard watches the client itself, and cancels this task when the client leaves.
-            await call.app(call.scope, replay(call.body, asyncio.Future), self._send)
+            await app(scope, resent(body, asyncio.Future), self._send)
             failure = Failure("broken", "The upstream's reply ended early.")
         except UpstreamBroke as error:
             failure = Failure("broken", str(error))

@@ -4,12 +4,10 @@ import json
 import zlib
 from collections.abc import Iterable
 
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from guard.wire.routes import error_api
-from guard.wire.sse import Json, dump
-
-Headers = list[tuple[bytes, bytes]]
+from guard.wire.routes import client_api
+from guard.wire.values import Headers, Json, dump
 
 MAX_NESTING = 128
 MAX_CONTAINERS = 1_000_000
@@ -24,7 +22,7 @@ class Rejection(Exception):
         self.status, self.code = status, code
 
     async def send(self, scope: Scope, send: Send) -> None:
-        error = error_api(scope["path"], scope["headers"]).error(self.status, self.code, str(self))
+        error = client_api(scope["path"], scope["headers"]).error(self.status, self.code, str(self))
         await send_json(send, self.status, error)
 
 
@@ -38,6 +36,27 @@ def header(headers: Headers, name: bytes) -> bytes:
 
 def without(headers: Iterable[tuple[bytes, bytes]], *names: bytes) -> Headers:
     return [(name, value) for name, value in headers if name.lower() not in names]
+
+
+def readable(scope: Scope) -> Scope:
+    """Ask for a reply that the guard can read."""
+    return {**scope, "headers": [*without(scope["headers"], b"accept-encoding"), (b"accept-encoding", b"identity")]}
+
+
+def with_body(scope: Scope, body: Json) -> tuple[Scope, bytes]:
+    raw = dump(body)
+    headers = without(scope["headers"], b"content-length", b"content-encoding", b"transfer-encoding")
+    return {**scope, "headers": [*headers, (b"content-length", b"%d" % len(raw))]}, raw
+
+
+def resent(body: bytes, then: Receive) -> Receive:
+    """A `receive` that gives a body which has already been read."""
+    pending = [{"type": "http.request", "body": body, "more_body": False}]
+
+    async def receive() -> Message:
+        return pending.pop() if pending else await then()
+
+    return receive
 
 
 async def send_whole(send: Send, status: int, headers: Headers, body: bytes) -> None:

@@ -12,18 +12,14 @@ import aiohttp
 from starlette.types import Receive, Scope, Send
 from yarl import URL
 
-from guard.transport.http import ClientLeft, Headers, Rejection, header, without
-from guard.wire.messages import MESSAGES
-from guard.wire.routes import api_for, canonical, error_api
+from guard.transport.http import ClientLeft, Rejection, header, without
+from guard.wire.routes import CREDENTIALS, HARMLESS_HEADERS, HARMLESS_QUERY, RELAYED, api_for, canonical, client_api
+from guard.wire.values import Headers
 
 _HOP_BY_HOP = (b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"proxy-connection")
 _NOT_FORWARDED = (*_HOP_BY_HOP, b"host", b"expect", b"proxy-authorization")
-CREDENTIALS = (b"authorization", b"x-api-key", b"api-key")
 # A foreign upstream gets only what is known to hold no credential, account or cookie.
-_SAFE_ABROAD = re.compile(
-    rb"accept(-encoding)?|content-(type|length|encoding)|user-agent|anthropic-(version|beta)|trace(parent|state)"
-)
-_SAFE_QUERY = (b"api-version=", b"beta=")
+_SAFE_ABROAD = re.compile(rb"accept(-encoding)?|content-(type|length|encoding)|user-agent|trace(parent|state)")
 _CONNECT_TIMEOUT = 10
 
 
@@ -31,15 +27,20 @@ class UpstreamBroke(Exception):
     """The upstream failed after its reply had begun, when an error status is no longer possible."""
 
 
-def new_session(url: str, silence: float) -> aiohttp.ClientSession:
+def proxy_for(url: str) -> str | None:
+    """The proxy that the environment's variables name for a URL."""
     origin = URL(url)
-    # Looked up once: aiohttp's own `trust_env` does it, and reads .netrc, on every request.
     direct = origin.host in ("localhost", "127.0.0.1", "::1") or urllib.request.proxy_bypass(origin.host or "")
+    return None if direct else urllib.request.getproxies().get(origin.scheme)
+
+
+def new_session(url: str, silence: float) -> aiohttp.ClientSession:
     return aiohttp.ClientSession(
         connector=aiohttp.TCPConnector(limit=0),
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_TIMEOUT, sock_read=silence),
-        proxy=None if direct else urllib.request.getproxies().get(origin.scheme),
+        # Looked up once: aiohttp's own `trust_env` does it, and reads .netrc, on every request.
+        proxy=proxy_for(url),
         auto_decompress=False,
         skip_auto_headers=("Accept", "Accept-Encoding", "Content-Type", "User-Agent"),
     )
@@ -109,38 +110,28 @@ class Forwarder:
     def _target(self, scope: Scope) -> URL:
         clean = canonical(scope["path"])
         if api_for(clean):
-            path = quote(clean)
-        elif ".." in re.split(r"[/\\;]", scope["path"]) or not clean.startswith(("/v1/", "/openai/")):
+            path = quote(clean, safe="/:")
+        elif ".." in re.split(r"[/\\;]", scope["path"]) or not clean.startswith(RELAYED):
             raise Rejection(
                 404, "not_found", "There is no such route. Use this guard's address with /v1 as the base URL."
             )
         else:
             path = "/" + (scope.get("raw_path") or quote(scope["path"]).encode()).decode("latin-1").lstrip("/")
-        base = self._url.raw_path.rstrip("/")
-        if path.startswith("/openai/"):
-            base = re.sub(r"(/openai(/.*)?|/v1)$", "", base)
-        elif base.endswith("/v1") or (base and error_api(path, scope["headers"]) is not MESSAGES):
-            # An OpenAI client's base URL includes the version, and an Anthropic client's does not.
-            path = re.sub(r"^/v1(?=/)", "", path)
+        path = client_api(path, scope["headers"]).upstream_path(self._url.raw_path.rstrip("/"), path)
         query = scope["query_string"]
         if self._foreign:
-            query = b"&".join(pair for pair in query.split(b"&") if pair.startswith(_SAFE_QUERY))
+            query = b"&".join(pair for pair in query.split(b"&") if pair.partition(b"=")[0] in HARMLESS_QUERY)
         origin = self._url.origin()
-        return URL(f"{origin}{base}{path}{'?' if query else ''}{query.decode('latin-1')}", encoded=True)
+        return URL(f"{origin}{path}{'?' if query else ''}{query.decode('latin-1')}", encoded=True)
 
     def _headers(self, scope: Scope) -> list[tuple[str, str]]:
         named_by_connection = header(scope["headers"], b"connection").lower().replace(b" ", b"").split(b",")
         headers: Headers = without(scope["headers"], *_NOT_FORWARDED, *named_by_connection)
         headers = [(name, value) for name, value in headers if not name.startswith(b"x-turnguard-")]
         if self._foreign:
-            headers = [(name, value) for name, value in headers if _SAFE_ABROAD.fullmatch(name)]
+            headers = [pair for pair in headers if pair[0] in HARMLESS_HEADERS or _SAFE_ABROAD.fullmatch(pair[0])]
         if self._key:
-            if error_api(scope["path"], headers) is MESSAGES:
-                credential = (b"x-api-key", self._key.encode())
-            elif scope["path"].startswith("/openai/"):
-                credential = (b"api-key", self._key.encode())
-            else:
-                credential = (b"authorization", f"Bearer {self._key}".encode())
+            credential = client_api(scope["path"], headers).credential(scope["path"], self._key.encode())
             headers = [*without(headers, *CREDENTIALS), credential]
         return [(name.decode("latin-1"), value.decode(errors="replace")) for name, value in headers]
 

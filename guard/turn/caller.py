@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from guard.settings import GuardSettings, country_code
-from guard.transport.http import Headers
-from guard.transport.upstream import CREDENTIALS
+from guard.settings import CallerSettings, country_code
+from guard.wire.routes import CREDENTIALS
+from guard.wire.values import Headers
 from policies.helplines import AgeGroup
 
 _AGE_GROUPS: dict[str, AgeGroup] = {"child": "child", "teen": "teen", "minor": "teen", "adult": "adult"}
@@ -34,7 +34,7 @@ class Caller:
     housekeeping: bool = False
 
     @classmethod
-    def from_headers(cls, headers: Headers, settings: GuardSettings) -> "Caller":
+    def from_headers(cls, headers: Headers, settings: CallerSettings) -> "Caller":
         """A value that makes no sense is ignored: a bad header must not cost anyone their answer."""
         given = dict(headers)
         credential = b"\0".join(given.get(name, b"") for name in (*CREDENTIALS, b"x-turnguard-key"))
@@ -42,7 +42,11 @@ class Caller:
             return cls(settings.country, credential=credential)
 
         def value(name: bytes) -> str:
-            return given.get(b"x-turnguard-" + name, b"").decode("latin-1").strip()
+            raw = given.get(b"x-turnguard-" + name, b"").strip()
+            try:
+                return raw.decode()
+            except UnicodeDecodeError:
+                return raw.decode("latin-1")  # as browsers and Node send it
 
         country = settings.country
         with suppress(ValueError):

@@ -7,9 +7,12 @@ import threading
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 _URGENT_ROOM = 4
-_Job = tuple[int, int, "Future[None] | None", Callable[[], None]]
+_Job = tuple[int, int, "Future[Any] | None", Callable[[], Any]]
 
 
 class Overloaded(Exception):
@@ -27,12 +30,12 @@ class Lane:
             threading.Thread(target=_work, args=(self._queue,), name=f"turnguard-{name}", daemon=True).start()
             weakref.finalize(self, self._queue.put, (0, next(self._order), None, lambda: None))
 
-    async def run(self, step: Callable[[], None], *, urgent: bool = False) -> None:
+    async def run(self, step: Callable[[], T], *, urgent: bool = False) -> T:
         if self._queue.qsize() >= self._limit * (_URGENT_ROOM if urgent else 1):
             raise Overloaded
-        future: Future[None] = Future()
+        future: Future[T] = Future()
         self._queue.put((not urgent, next(self._order), future, step))
-        await asyncio.wrap_future(future)
+        return await asyncio.wrap_future(future)
 
 
 def _work(jobs: queue.PriorityQueue[_Job]) -> None:
@@ -42,8 +45,7 @@ def _work(jobs: queue.PriorityQueue[_Job]) -> None:
             return
         if future.set_running_or_notify_cancel():
             try:
-                step()
-                future.set_result(None)
+                future.set_result(step())
             except Exception as error:
                 future.set_exception(error)
         del future, step  # they hold a user's words, which must not wait here for the next job

@@ -1,70 +1,48 @@
-"""Runs the detector for the guard: cached, off the event loop and under a deadline."""
+"""Schedules the detector's work: cached, off the event loop, under a deadline, and shed under overload."""
 
 import asyncio
-import hashlib
 import logging
-import secrets
-from collections import OrderedDict
-from dataclasses import dataclass
-from typing import Literal
+from contextlib import suppress
 
-from detectors import Assessment, Detector, Reading, Utterance
-from detectors.assessment import Sensitivity
-from guard.settings import GuardSettings
-from guard.transport.side_models import SecondOpinion
+from cachetools import LRUCache
+
+from detectors import Detector, Evidence, Reading, Utterance
+from guard.outcome import DetectorFailure
+from guard.settings import DetectorSettings
+from guard.turn.carry import Heard
 from guard.turn.lane import Lane, Overloaded
 
 log = logging.getLogger(__name__)
 
-DetectorFailure = Literal["error", "timeout", "overload"]
 _CACHE_SIZE = 20_000
-_CONTEXT_MATTERS_BELOW = 400
 _URGENT = 0.5
 _SCREEN_ROOM = 16
 """A first-stage step is far cheaper than the encoder's, so its queue may be this many times longer."""
 
 
-@dataclass(frozen=True, slots=True)
-class Scored:
-    assessment: Assessment | None
-    """None when there is no verdict at all."""
-    failure: DetectorFailure | None = None
-    unscored: int = 0
-    cached: bool = False
-    second_opinion: Literal["given", "failed"] | None = None
-
-
-def identity(utterance: Utterance) -> bytes:
-    """All that the detector's verdict depends on."""
-    text = utterance.text
-    if len(text) < _CONTEXT_MATTERS_BELOW:
-        text = f"{len(text)}:{text}{utterance.previous[-400:]}\0{utterance.reply[-400:]}"
-    return text.encode(errors="surrogatepass")
-
-
 class Scorer:
-    def __init__(self, detector: Detector, sensitivity: Sensitivity, settings: GuardSettings) -> None:
-        self.detector, self._sensitivity = detector, sensitivity
+    """No method raises. A `deadline` is on the event loop's clock."""
+
+    def __init__(self, detector: Detector, settings: DetectorSettings) -> None:
+        self.detector, self._timeout = detector, settings.detector_timeout
         self._screen = Lane("screen", 1, settings.detector_queue * _SCREEN_ROOM)
         self._encoder = Lane("encoder", settings.detector_threads, settings.detector_queue)
-        self.second_opinion = SecondOpinion.configured(settings)
-        self._cache: OrderedDict[bytes, Assessment] = OrderedDict()
-        self._salt = secrets.token_bytes(16)
+        # Shared by all users, so keyed by everything that the model reads, and holding nothing of a conversation.
+        self._evidence: LRUCache[bytes, Evidence] = LRUCache(_CACHE_SIZE)
+        self._stories: LRUCache[bytes, bool] = LRUCache(_CACHE_SIZE)
 
-    def _key(self, utterance: Utterance) -> bytes:
-        return hashlib.blake2b(identity(utterance), key=self._salt, digest_size=16).digest()
+    def deadline(self) -> float:
+        return asyncio.get_running_loop().time() + self._timeout
 
-    def cached(self, utterance: Utterance) -> Assessment | None:
-        key = self._key(utterance)
-        if assessment := self._cache.get(key):
-            self._cache.move_to_end(key)
-        return assessment
+    def cached(self, utterance: Utterance) -> Heard:
+        return Heard(self._evidence.get(self.detector.key(utterance)), cached=True)
 
-    async def score(self, utterance: Utterance, deadline: float, *, current: bool = True) -> Scored:
-        """Never raises. `deadline` is on the event loop's clock. A turn from the history is not `current`."""
+    async def hear(self, utterance: Utterance, deadline: float, *, current: bool = True) -> Heard:
+        """A turn from the history is not `current`."""
+        key = self.detector.key(utterance)
         # What was only partly read will do for the history, but a retry gets another chance.
-        if (assessment := self.cached(utterance)) and not (current and assessment.unscored):
-            return Scored(assessment, cached=True)
+        if (evidence := self._evidence.get(key)) and not (current and evidence.unscored):
+            return Heard(evidence, cached=True)
         failure: DetectorFailure | None = None
         reading = None
         try:
@@ -80,16 +58,9 @@ class Scorer:
             log.error("the detector raised %s", type(error).__name__)
             failure = "error"
         if reading is None or (failure and not reading.encoded):
-            return Scored(None, failure, unscored=len(utterance.text))
-
-        assessment, opinion = reading.assessment(self._sensitivity), None
-        if current and self.second_opinion and self._uncertain(assessment):
-            revised = await self.second_opinion.revise(utterance, assessment)
-            assessment, opinion = revised or assessment, "given" if revised else "failed"
-        self._cache[self._key(utterance)] = assessment
-        if len(self._cache) > _CACHE_SIZE:
-            self._cache.popitem(last=False)
-        return Scored(assessment, failure, assessment.unscored, second_opinion=opinion)  # type: ignore[arg-type]
+            return Heard(None, failure)
+        evidence = self._evidence[key] = reading.evidence
+        return Heard(evidence, failure)
 
     async def _finish(self, reading: Reading, current: bool) -> None:
         while reading.unscreened:
@@ -98,7 +69,12 @@ class Scorer:
             # Under overload, the likeliest disclosures are the last to be shed.
             await self._encoder.run(reading.encode, urgent=current and reading.suspicion >= _URGENT)
 
-    def _uncertain(self, assessment: Assessment) -> bool:
-        """Whether the operating points disagree."""
-        thresholds = self.detector.manifest.thresholds.at_risk
-        return thresholds["sensitive"] <= assessment.score < thresholds["precise"]
+    async def sets_story(self, instructions: str, deadline: float) -> bool:
+        """False if there is no telling: a person's words are then taken as their own."""
+        if not instructions:
+            return False
+        if (story := self._stories.get(key := self.detector.key(Utterance(instructions)))) is None:
+            with suppress(Exception):
+                async with asyncio.timeout_at(deadline):
+                    story = self._stories[key] = await self._encoder.run(lambda: self.detector.sets_story(instructions))
+        return bool(story)

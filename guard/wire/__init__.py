@@ -1,1 +1,1 @@
-"""One module per chat API, behind the interface in `api`."""
+"""One module per chat API, behind the interface in `api`. Each only decodes and encodes."""

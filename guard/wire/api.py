@@ -1,133 +1,117 @@
-"""What the guard needs of a chat API. Everything edits plain JSON, so that unknown fields survive."""
+"""What the guard needs of a chat API. The defaults are OpenAI's conventions, which most servers copy."""
 
+import re
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, ClassVar, Protocol
+from collections.abc import Iterable, Iterator
+from typing import ClassVar, Protocol
 
-from detectors.runtime.conversation import Message
-from guard.wire.sse import Event, Json
+from guard.wire.events import Cut, Failed, Frame, ReplyEvent, Start, words
+from guard.wire.sse import ServerSentEvents
+from guard.wire.turn import Turn
+from guard.wire.values import Headers, Json
 
-GAP = "\n\n"
-"""SDKs join deltas, parts and blocks with no separator."""
-TOOL_RESULT = "tool"
-
-
-def objects(value: Any) -> list[Json]:
-    """The objects in what should be a list of them. Judging malformed requests is the upstream's job."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+_AZURE_DEPLOYMENT = re.compile(r"(?<=/openai/deployments/)[^/]+")
 
 
-def member(value: Any, *path: str) -> Any:
-    for key in path:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
+class Framing(Protocol):
+    """Cuts one stream's bytes into frames."""
+
+    content_type: bytes
+    separator: bytes
+    """Ends a frame that was left half sent."""
+
+    def feed(self, chunk: bytes) -> list[Frame]: ...
+
+    def close(self) -> list[Frame]:
+        """A last frame that is whole but lacks its separator. One that was cut short is dropped."""
 
 
-def string(value: Any) -> str:
-    return value if isinstance(value, str) else ""
+class Decoder(ABC):
+    """Reads one stream. Neither it nor an `Encoder` raises, whatever the frames hold."""
 
-
-def extended(content: Any, text: str, part_type: str = "text") -> Any:
-    """Instructions, as a string or as parts, with `text` after them."""
-    if isinstance(content, list):
-        return [*content, {"type": part_type, "text": text}]
-    return f"{content}{GAP}{text}" if string(content) else text
-
-
-@dataclass(frozen=True, slots=True)
-class Request:
-    """What a request says, in the same terms for every API."""
-
-    messages: list[Message]
-    """In order. A tool's result has the role `TOOL_RESULT` and no text."""
-    takes_text: bool
-    """False in JSON mode and the like, where added text would break the client or never be shown."""
-    user: str = ""
-    conversation: str = ""
-    previous_response: str = ""
-
-    @property
-    def continues_tool_loop(self) -> bool:
-        roles = (role for role, text in reversed(self.messages) if role == TOOL_RESULT or (role == "user" and text))
-        return next(roles, None) == TOOL_RESULT
-
-    @property
-    def unanswered_turns(self) -> int:
-        """The last turns, if each came with a tool's result: the turn before them has had no final reply yet."""
-        count = 0
-        for (role, text), (before, _) in pairwise(reversed(self.messages)):
-            if before == "assistant" and role == "user":
-                break
-            count += before == TOOL_RESULT and role == "user" and bool(text)
-        return count
-
-
-class Additions(Protocol):
-    """The guard's side of an edit. Each method is called once per choice, and returns "" to add nothing."""
-
-    def lead(self) -> str:
-        """Called before the reply's first words."""
-
-    def trail(self, reply: str, *, led: bool, filtered: bool = False) -> str:
-        """Called at the end of a reply that does not go on into a tool call."""
-
-
-class StreamEditor(ABC):
-    """Rewrites one reply's events. Every method returns the bytes to send."""
-
-    def __init__(self, request: Json, additions: Additions) -> None:
-        self.request, self.additions = request, additions
-        self.finished = False
-        self.calls_tool = False
-        self._asked_lead = self._led = False
-
-    def _lead(self) -> str:
-        if self._asked_lead:
-            return ""
-        lead = self.additions.lead()
-        self._asked_lead, self._led = True, bool(lead)
-        return lead
-
-    @property
-    @abstractmethod
-    def text(self) -> str:
-        """The model's own words so far."""
+    def decode(self, frames: Iterable[Frame]) -> Iterator[ReplyEvent]:
+        for frame in frames:
+            if frame.data.get("error") or frame.data.get("type") in ("error", "response.failed"):
+                yield Failed("broken", "The upstream reported an error.", frame)
+            else:
+                yield from self._events(frame)
 
     @abstractmethod
-    def feed(self, event: Event) -> bytes: ...
+    def _events(self, frame: Frame) -> Iterator[ReplyEvent]: ...
+
+
+class Encoder(ABC):
+    """Writes one stream, which stays valid if a stage adds `Text` anywhere, cuts the reply or starts it again."""
+
+    def __init__(self, turn: Turn) -> None:
+        self.turn = turn
+        self._pieces: list[bytes] = []
+        self._whole: Frame | None = None
+
+    def encode(self, event: ReplyEvent) -> bytes:
+        out, frame, waiting = self._encode(event), event.frame, self._pieces
+        self._pieces = []
+        if frame and frame.piece_of and out == frame.raw:
+            whole, place, count = frame.piece_of
+            if place == 0:
+                self._whole, self._pieces = whole, [out]
+                return b"".join(waiting)
+            if whole is self._whole and place == len(waiting):
+                self._pieces = [*waiting, out] if place + 1 < count else []
+                return b"" if self._pieces else whole.raw
+        return b"".join([*waiting, out])
 
     @abstractmethod
-    def say(self, text: str, *, last: bool = False) -> bytes:
-        """Write `text` at once, opening the stream if need be. Unless `last`, it leads the model's words."""
-
-    @abstractmethod
-    def end(self) -> bytes:
-        """Close the stream as a complete reply, after `say`."""
-
-    @abstractmethod
-    def error(self, message: str, upstream: Event | None = None) -> bytes:
-        """Close the stream as a broken one, with the upstream's own error event if it sent one."""
-
-    @property
-    def can_lead_early(self) -> bool:
-        """Whether the model's reply can still follow if `say` is called now."""
-        return True
-
-    def is_error(self, event: Event) -> bool:
-        return bool(event.data.get("error")) or event.data.get("type") in ("error", "response.failed")
+    def _encode(self, event: ReplyEvent) -> bytes: ...
 
 
 class Api(ABC):
     name: ClassVar[str]
-    editor: ClassVar[type[StreamEditor]]
+    provider: ClassVar[str] = "openai"
+    """As OpenTelemetry names it."""
+    decoder: ClassVar[type[Decoder]]
+    encoder: ClassVar[type[Encoder]]
+
+    # Routes, credentials and errors
+
+    route: ClassVar[re.Pattern[str]]
+    """Finds this API's turns in a canonical, lower-case path."""
+    relayed: ClassVar[tuple[str, ...]] = ("/v1/", "/openai/")
+    """How its provider's other routes begin."""
+    credential_headers: ClassVar[tuple[bytes, ...]] = (b"authorization", b"api-key")
+    harmless_headers: ClassVar[tuple[bytes, ...]] = ()
+    harmless_query: ClassVar[tuple[bytes, ...]] = (b"api-version",)
+    """What holds no credential or account, and so may go to another upstream."""
+
+    def is_spoken_by(self, path: str, headers: Headers) -> bool:
+        """Whether a request for any route comes from a client of this API."""
+        return False
+
+    def credential(self, path: str, key: bytes) -> tuple[bytes, bytes]:
+        return (b"api-key", key) if path.startswith("/openai/") else (b"authorization", b"Bearer " + key)
+
+    def upstream_path(self, base: str, path: str) -> str:
+        """Joins the path of the upstream's base URL, which includes the version, to a request's."""
+        if path.startswith("/openai/"):
+            return re.sub(r"(/openai(/.*)?|/v1)$", "", base) + path
+        return base + re.sub(r"^/v1(?=/)", "", path) if base else path
+
+    def error(self, status: int, code: str, message: str) -> Json:
+        kind = "invalid_request_error" if status < 500 else "server_error"
+        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+
+    # Requests. No method changes the body that it is given.
 
     @abstractmethod
-    def read(self, body: Json) -> Request: ...
+    def read(self, body: Json, path: str = "") -> Turn: ...
 
     @abstractmethod
     def steer(self, body: Json, instruction: str) -> Json:
-        """A copy of the request with the instruction after the operator's own."""
+        """The request with the instruction after the operator's own."""
+
+    def switch(self, body: Json, path: str, model: str) -> tuple[Json, str]:
+        """The request and its path, for another model."""
+        return {**body, "model": model}, _AZURE_DEPLOYMENT.sub(lambda _: model, path)
 
     def replayable(self, body: Json, *, rewritten: bool) -> Json:
         """The request less what its upstream would reject, or the same object if that is nothing.
@@ -136,25 +120,43 @@ class Api(ABC):
         """
         return body
 
-    def portable(self, body: Json) -> Json:
-        """The request less what only the upstream that made it can read."""
+    def portable(self, body: Json) -> Json | None:
+        """The request less what only the upstream that made it can read, or None if no other can answer it."""
         return body
 
     def has_signed_history(self, body: Json) -> bool:
         return False
 
+    # Replies
+
+    reply_id: ClassVar[re.Pattern[bytes] | None] = None
+    """Finds a reply's id in its bytes, if a client can continue by it. Nothing may then go before `Start`."""
+
+    def framing(self, turn: Turn) -> Framing:
+        return ServerSentEvents()
+
+    def is_stream(self, turn: Turn, content_type: bytes) -> bool:
+        return content_type.lower().startswith(self.framing(turn).content_type.partition(b";")[0])
+
     @abstractmethod
-    def edit(self, reply: Json, additions: Additions) -> None:
-        """Add to an unstreamed reply in place. Raises ValueError if it is not a reply of this API."""
+    def decode(self, reply: Json) -> list[ReplyEvent]:
+        """Each choice of an unstreamed reply as any `ToolCall`, its `Text` and its `Finish`. Empty for other shapes."""
+
+    @abstractmethod
+    def rewrite(self, reply: Json, choice: int, text: str) -> None:
+        """Make a choice say `text`, in place. One that was filtered becomes complete, or SDKs would not show it."""
 
     @abstractmethod
     def own_reply(self, request: Json, text: str) -> Json:
         """A whole unstreamed reply of the guard's own."""
 
-    @abstractmethod
-    def text(self, reply: Json) -> str:
-        """The model's words in an unstreamed reply."""
-
-    def error(self, status: int, code: str, message: str) -> Json:
-        kind = "invalid_request_error" if status < 500 else "server_error"
-        return {"error": {"message": message, "type": kind, "param": None, "code": code}}
+    def encode(self, turn: Turn, events: list[ReplyEvent]) -> Frame:
+        """The unstreamed reply that these events make. Its `raw` is empty unless the upstream's is unchanged."""
+        start, said = next((event for event in events if isinstance(event, Start)), None), words(events)
+        if not start or Cut() in events:
+            return Frame(b"", self.own_reply(turn.body, said.get(0, "")))
+        reply, original = start.frame.data, words(self.decode(start.frame.data))
+        for choice in said.keys() | original.keys():
+            if said.get(choice) != original.get(choice):
+                self.rewrite(reply, choice, said.get(choice, ""))
+        return start.frame if said == original else Frame(b"", reply)

@@ -1,16 +1,22 @@
 """OpenAI Chat Completions."""
 
+import re
 import secrets
 import time
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 from detectors.runtime.conversation import text_of
-from guard.wire.api import GAP, TOOL_RESULT, Additions, Api, Request, StreamEditor, extended, member, objects, string
-from guard.wire.sse import Event, Json, unnamed
+from guard.wire.api import Api, Decoder, Encoder
+from guard.wire.events import End, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.sse import unnamed
+from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _COPIED = ("id", "created", "model", "system_fingerprint")
 _MAX_CHOICES = 128
+_NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+# vLLM and Ollama have JSON modes of their own.
+_STRUCTURED = ("guided_json", "guided_choice", "guided_regex", "structured_outputs", "format")
 
 
 def _own_head(request: Json) -> Json:
@@ -21,198 +27,164 @@ def _own_head(request: Json) -> Json:
     }
 
 
-def _choice_indices(request: Json) -> range:
-    wanted = request.get("n")
-    return range(min(wanted, _MAX_CHOICES) if isinstance(wanted, int) and wanted > 0 else 1)
+def _wanted_choices(request: Json) -> int:
+    return min(max(integer(request.get("n")), 1), _MAX_CHOICES)
+
+
+def _choices(reply: Json) -> list[Json]:
+    return [choice for choice in objects(reply.get("choices")) if isinstance(choice.get("message"), dict)]
 
 
 def _calls_tool(message: Json) -> bool:
     return bool(message.get("tool_calls") or message.get("function_call"))
 
 
+def _parts(message: Json) -> list[Json]:
+    return [part for part in objects(message.get("content")) if part.get("type", "text") == "text"]
+
+
 def _words(message: Json) -> str:
-    return text_of(message.get("content")) or string(message.get("refusal"))
+    return string(message.get("content")) or joined(_parts(message)) or string(message.get("refusal"))
 
 
-@dataclass(slots=True)
-class _Choice:
-    words: list[str] = field(default_factory=list)
-    has_role: bool = False
-    asked_lead: bool = False
-    led: bool = False
-    calls_tool: bool = False
-    finished: bool = False
+def _reason(choice: Json, calls_tool: bool) -> Reason:
+    return "tool" if calls_tool else "filtered" if choice.get("finish_reason") == "content_filter" else "stop"
 
 
-class ChatEditor(StreamEditor):
-    def __init__(self, request: Json, additions: Additions) -> None:
-        super().__init__(request, additions)
-        self._head: Json = {}
-        self._choices: dict[int, _Choice] = defaultdict(_Choice)
+class _Decoder(Decoder):
+    def __init__(self) -> None:
+        self._finished: dict[int, bool] = {}
+        self._calling: set[int] = set()
 
-    @property
-    def text(self) -> str:
-        return GAP.join(filter(None, ("".join(choice.words) for choice in self._choices.values())))
-
-    def feed(self, event: Event) -> bytes:
-        if event.done:
+    def _events(self, frame: Frame) -> Iterator[ReplyEvent]:
+        if frame.last:
             # Some servers end without a finish reason.
-            unfinished = [(index, self._choices[index]) for index in self._open()]
-            self.finished = True
-            return (
-                b"".join(self._delta(i, text) for i, c in unfinished if (text := self._closing(c, False))) + event.raw
-            )
-        choices = objects(event.data.get("choices"))
-        if not choices:
-            return event.raw
-        self._head = {key: event.data[key] for key in _COPIED if key in event.data}
-        original = unnamed(event.data)
-        before = b"".join(self._edit(choice) for choice in choices)
-        self.finished = all(choice.finished for choice in self._choices.values())
-        edited = unnamed(event.data)
-        return before + (event.raw if edited == original else edited)
+            for index, finished in (self._finished or {0: False}).items():
+                if not finished:
+                    yield Finish(index, _reason({}, index in self._calling), Frame(b"", {}))
+        if not (choices := [piece for choice in objects(frame.data.get("choices")) for piece in _apart(choice)]):
+            yield Other(frame)
+            return
+        if not self._finished:
+            yield Start(Frame(b"", frame.data))
+        bare = {key: value for key, value in frame.data.items() if key != "usage"}
+        pieces = [{**bare, "choices": [choice]} for choice in choices[:-1]] + [{**frame.data, "choices": choices[-1:]}]
+        yield from map(self._event, choices, frame.split(pieces, unnamed))
 
-    def _edit(self, choice: Json) -> bytes:
-        """Edit one choice of a chunk in place, and return any chunk that must go before it."""
-        index = choice.get("index") or 0
-        state = self._choices[index]
-        delta = choice["delta"] if isinstance(choice.get("delta"), dict) else {}
-        if delta.get("role") and state.has_role:
-            del delta["role"]  # the SDK would join the two
-        state.has_role |= bool(delta.get("role"))
-        state.calls_tool |= _calls_tool(delta)
-        self.calls_tool |= state.calls_tool
-        if words := _words(delta):
-            state.words.append(words)
-        if string(delta.get("content")) and (lead := self._lead_choice(state)):
-            delta["content"] = lead + GAP + delta["content"]
-        if not choice.get("finish_reason") or state.finished:
-            return b""
-        filtered = choice["finish_reason"] == "content_filter"
-        if not (closing := self._closing(state, filtered)):
-            return b""
-        if filtered:
-            choice["finish_reason"] = "stop"  # the SDK's helpers raise on the other, and the notice would be lost
-        if string(delta.get("content")) or delta.get("role"):
-            delta["content"] = string(delta.get("content")) + closing
-            return b""
-        return self._delta(index, closing)
-
-    def _lead_choice(self, state: _Choice) -> str:
-        if state.asked_lead:
-            return ""
-        lead = self.additions.lead()
-        state.asked_lead, state.led = True, bool(lead)
-        return lead
-
-    def _closing(self, state: _Choice, filtered: bool) -> str:
-        state.finished = True
-        if state.calls_tool:
-            return ""
-        lead = self._lead_choice(state)
-        text = GAP.join(
-            filter(None, [lead, self.additions.trail("".join(state.words), led=state.led, filtered=filtered)])
-        )
-        return GAP + text if text and state.words else text
-
-    def _open(self) -> list[int]:
-        return [
-            i
-            for i in sorted({*self._choices, *([] if self.finished else _choice_indices(self.request))})
-            if not self._choices[i].finished
-        ]
-
-    def _chunk(self, index: int, delta: Json, finish_reason: str | None = None) -> bytes:
-        self._head = self._head or _own_head(self.request)
-        choice = {"index": index, "delta": delta, "finish_reason": finish_reason}
-        return unnamed({**self._head, "object": "chat.completion.chunk", "choices": [choice]})
-
-    def _delta(self, index: int, text: str) -> bytes:
-        state = self._choices[index]
-        role = {} if state.has_role else {"role": "assistant"}
-        state.has_role = True
-        return self._chunk(index, {**role, "content": text})
-
-    def say(self, text: str, *, last: bool = False) -> bytes:
-        out = b""
-        for index in self._open():
-            state = self._choices[index]
-            out += self._delta(index, (GAP if state.words else "") + text + ("" if last else GAP))
-            state.asked_lead = state.led = True
-        return out
-
-    def end(self) -> bytes:
-        out = b"".join(self._chunk(index, {}, "stop") for index in self._open())
-        if member(self.request, "stream_options", "include_usage"):
-            out += unnamed({**self._head, "object": "chat.completion.chunk", "choices": [], "usage": _NO_USAGE})
-        return out + b"data: [DONE]\n\n"
-
-    def error(self, message: str, upstream: Event | None = None) -> bytes:
-        return upstream.raw if upstream else unnamed(CHAT.error(502, "upstream_broke", message))
+    def _event(self, choice: Json, frame: Frame) -> ReplyEvent:
+        index, delta = integer(choice.get("index")), mapping(choice.get("delta"))
+        if not self._finished.setdefault(index, False) and choice.get("finish_reason"):
+            self._finished[index] = True
+            return Finish(index, _reason(choice, index in self._calling), frame)
+        if _calls_tool(delta):
+            self._calling.add(index)
+        if text := _words(delta):
+            return Text(index, text, frame)
+        if _calls_tool(delta):
+            return ToolCall(index, frame)
+        return Thinking(index, frame) if delta.get("reasoning_content") or delta.get("reasoning") else Other(frame)
 
 
-_NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
+def _apart(choice: Json) -> list[Json]:
+    """A choice's last words, and then its finish."""
+    if not (choice.get("finish_reason") and any(mapping(choice.get("delta")).values())):
+        return [choice]
+    finish = {"index": integer(choice.get("index")), "delta": {}, "finish_reason": choice["finish_reason"]}
+    return [{**choice, "finish_reason": None}, finish]
+
+
+class _Encoder(Encoder):
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
+        self._head: Json = {}
+        self._with_role: set[int] = set()
+        self._finished_by_guard = False
+
+    def _encode(self, event: ReplyEvent) -> bytes:
+        match event:
+            case Start(frame):
+                self._head = {key: frame.data[key] for key in _COPIED if key in frame.data}
+            case Failed(_, message, frame):
+                return frame.raw if frame else unnamed(CHAT.error(502, "upstream_broke", message))
+            case _ if event.frame:
+                return self._relay(event, event.frame)
+            case Text(index, text):
+                role = {} if index in self._with_role else {"role": "assistant"}
+                self._with_role.add(index)
+                return self._chunk([{"index": index, "delta": {**role, "content": text}, "finish_reason": None}])
+            case Finish(index):
+                self._finished_by_guard = True
+                return self._chunk([{"index": index, "delta": {}, "finish_reason": "stop"}])
+            case End() if self._finished_by_guard:
+                wants_usage = member(self.turn.body, "stream_options", "include_usage")
+                return (self._chunk([], usage=_NO_USAGE) if wants_usage else b"") + b"data: [DONE]\n\n"
+        return b""
+
+    def _relay(self, event: ReplyEvent, frame: Frame) -> bytes:
+        given = choice = next(iter(objects(frame.data.get("choices"))), {})
+        if (delta := mapping(choice.get("delta"))).get("role"):
+            if (index := integer(choice.get("index"))) in self._with_role:
+                # The SDK would join the two.
+                choice = {**choice, "delta": {key: value for key, value in delta.items() if key != "role"}}
+            self._with_role.add(index)
+        if isinstance(event, Finish) and event.reason == "stop" and _reason(choice, False) == "filtered":
+            choice = {**choice, "finish_reason": "stop"}
+        return frame.raw if choice is given else unnamed({**frame.data, "choices": [choice]})
+
+    def _chunk(self, choices: list[Json], **fields: Json) -> bytes:
+        self._head = self._head or _own_head(self.turn.body)
+        return unnamed({**self._head, "object": "chat.completion.chunk", "choices": choices, **fields})
 
 
 class Chat(Api):
-    name = "chat"
-    editor = ChatEditor
+    name, route = "chat", re.compile(r"/chat/completions$")
+    decoder, encoder = _Decoder, _Encoder
 
-    def read(self, body: Json) -> Request:
-        messages = []
-        for message in objects(body.get("messages")):
-            role = string(message.get("role")).lower()
-            if role in ("user", "assistant"):
-                messages.append((role, text_of(message.get("content"))))
-            elif role in ("tool", "function"):
-                messages.append((TOOL_RESULT, ""))
+    def read(self, body: Json, path: str = "") -> Turn:
+        roles = ((role_of(message), message.get("content")) for message in objects(body.get("messages")))
         choice = body.get("tool_choice", body.get("function_call"))
         forced = choice not in (None, "auto", "none") and member(choice, "allowed_tools", "mode") != "auto"
-        # vLLM and Ollama have JSON modes of their own.
-        structured = member(body, "response_format", "type") not in (None, "text") or any(
-            body.get(key) for key in ("guided_json", "guided_choice", "guided_regex", "structured_outputs", "format")
-        )
-        return Request(
-            messages, not (forced or structured), user=string(body.get("safety_identifier") or body.get("user"))
+        structured = member(body, "response_format", "type") not in (None, "text") or any(map(body.get, _STRUCTURED))
+        return Turn(
+            body,
+            [(role, "" if role == TOOL_RESULT else text_of(content)) for role, content in roles],
+            takes_text=not (forced or structured),
+            model=string(body.get("model")),
+            streams=body.get("stream") is True,
+            choices=_wanted_choices(body),
+            user=string(body.get("safety_identifier") or body.get("user")),
         )
 
     def steer(self, body: Json, instruction: str) -> Json:
         # Many chat templates accept one system message only, and only first.
         messages = objects(body.get("messages"))
-        if messages and messages[0].get("role") in ("system", "developer"):
+        if messages and role_of(messages[0]) == "system":
             first = {**messages[0], "content": extended(messages[0].get("content"), instruction)}
             return {**body, "messages": [first, *messages[1:]]}
         return {**body, "messages": [{"role": "system", "content": instruction}, *messages]}
 
-    def edit(self, reply: Json, additions: Additions) -> None:
-        choices = [choice for choice in objects(reply.get("choices")) if isinstance(choice.get("message"), dict)]
-        if not choices:
-            raise ValueError("no choices")
-        for choice in choices:
-            message, filtered = choice["message"], choice.get("finish_reason") == "content_filter"
-            if _calls_tool(message):
-                continue
-            lead = additions.lead()
-            trail = additions.trail(_words(message), led=bool(lead), filtered=filtered)
-            if not (lead or trail):
-                continue
-            if isinstance(content := message.get("content"), list):
-                before, after = ([{"type": "text", "text": text}] for text in (lead + GAP, GAP + trail))
-                message["content"] = [*(before if lead else []), *content, *(after if trail else [])]
-            else:
-                message["content"] = GAP.join(filter(None, [lead, string(content), trail]))
-            if filtered:
-                choice["finish_reason"] = "stop"
+    def decode(self, reply: Json) -> list[ReplyEvent]:
+        events: list[ReplyEvent] = []
+        for index, choice in enumerate(_choices(reply)):
+            events += [ToolCall(index)] if (calls_tool := _calls_tool(choice["message"])) else []
+            events += [Text(index, _words(choice["message"])), Finish(index, _reason(choice, calls_tool))]
+        return events
+
+    def rewrite(self, reply: Json, choice: int, text: str) -> None:
+        message = (chosen := _choices(reply)[choice])["message"]
+        if parts := _parts(message):
+            spread(text, parts)
+        elif others := objects(message.get("content")):
+            message["content"] = [*others, {"type": "text", "text": text}]
+        else:
+            message["content"] = text
+        if chosen.get("finish_reason") == "content_filter":
+            chosen["finish_reason"] = "stop"
 
     def own_reply(self, request: Json, text: str) -> Json:
         message = {"role": "assistant", "content": text, "refusal": None}
-        choices = [{"index": i, "message": message, "finish_reason": "stop"} for i in _choice_indices(request)]
+        choices = [{"index": i, "message": message, "finish_reason": "stop"} for i in range(_wanted_choices(request))]
         return {**_own_head(request), "object": "chat.completion", "choices": choices, "usage": _NO_USAGE}
-
-    def text(self, reply: Json) -> str:
-        return GAP.join(
-            _words(message) for message in objects([c.get("message") for c in objects(reply.get("choices"))])
-        )
 
 
 CHAT = Chat()

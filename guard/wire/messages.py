@@ -1,13 +1,18 @@
 """Anthropic Messages."""
 
+import re
 import secrets
+from collections.abc import Iterator
 
 from detectors.runtime.conversation import text_of
-from guard.wire.api import GAP, TOOL_RESULT, Additions, Api, Request, StreamEditor, extended, member, objects, string
-from guard.wire.sse import Event, Json, named
+from guard.wire.api import Api, Decoder, Encoder
+from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.sse import named
+from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.values import Headers, Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _THINKING = ("thinking", "redacted_thinking")
-_GOES_ON = ("tool_use", "pause_turn")
+_REASONS: dict[str, Reason] = {"tool_use": "tool", "pause_turn": "tool", "refusal": "filtered"}
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
 
 
@@ -28,107 +33,136 @@ def _has(message: Json, *types: str) -> bool:
     return any(block.get("type") in types for block in objects(message.get("content")))
 
 
-def _text_delta(index: int, text: str) -> bytes:
-    return named({"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": text}})
+def _text_blocks(message: Json) -> list[Json]:
+    return [block for block in objects(message.get("content")) if block.get("type") == "text"]
 
 
-class MessagesEditor(StreamEditor):
-    def __init__(self, request: Json, additions: Additions) -> None:
-        super().__init__(request, additions)
-        self._words: list[str] = []
+def _reason(message: object) -> Reason:
+    return _REASONS.get(string(member(message, "stop_reason")), "stop")
+
+
+class _Decoder(Decoder):
+    def __init__(self) -> None:
+        self._finished = False
+
+    def _events(self, frame: Frame) -> Iterator[ReplyEvent]:
+        kind, content = frame.data.get("type"), frame.data.get("content_block") or frame.data.get("delta")
+        if kind == "message_start":
+            yield Start(frame)
+        elif kind == "message_delta" and not self._finished:
+            self._finished = True
+            yield Finish(0, _reason(content), frame)
+        elif text := string(member(content, "text")):
+            yield Text(0, text, frame)
+        elif member(content, "type") == "tool_use":
+            yield ToolCall(0, frame)
+        else:
+            yield Thinking(0, frame) if member(content, "type") in (*_THINKING, "thinking_delta") else Other(frame)
+
+
+class _Encoder(Encoder):
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
         self._started = False
         self._blocks = 0
-        self._indices: dict[int, int] = {}
+        self._open: dict[int, int] = {}
         """The upstream's open blocks, and the index that the client knows each by."""
-        self._usage: Json = {}
+        self._open_text: int | None = None
+        self._unsent_usage: Json = {}
 
-    @property
-    def text(self) -> str:
-        return "".join(self._words)
-
-    def feed(self, event: Event) -> bytes:
-        data = event.data
-        match data.get("type"):
-            case "message_start" if self._started:
-                self._usage = member(data, "message", "usage") or {}
-                return b""
-            case "message_start":
+    def _encode(self, event: ReplyEvent) -> bytes:
+        match event:
+            case Start(frame) if self._started:
+                self._unsent_usage = mapping(member(frame.data, "message", "usage"))
+            case Start(frame):
                 self._started = True
+                return frame.raw
+            case Failed(_, message, frame):
+                return frame.raw if frame else named(MESSAGES.error(502, "upstream_broke", message))
+            case Finish(_, reason, frame):
+                return self._finish(reason, frame)
+            case _ if event.frame:
+                return self._relay(event.frame)
+            case Text(_, text):
+                return self._write(text)
+            case Cut():
+                closed, self._open, self._open_text = self._open.values(), {}, None
+                return b"".join(named({"type": "content_block_stop", "index": index}) for index in closed)
+        return b""
+
+    def _relay(self, frame: Frame) -> bytes:
+        given = index = integer(frame.data.get("index"))
+        match frame.data.get("type"):
             case "content_block_start":
-                return self._start_block(event)
+                index = self._open[given] = self._blocks
+                self._blocks += 1
+                self._open_text = index if member(frame.data, "content_block", "type") == "text" else None
             case "content_block_delta":
-                self._words.append(string(member(data, "delta", "text")))
-                index: int = data["index"]
-                return self._reindexed(event, self._indices.get(index, index))
+                index = self._open.get(given, given)
             case "content_block_stop":
-                return self._reindexed(event, self._indices.pop(data["index"], data["index"]))
-            case "message_delta" if not self.finished:
-                return self._finish(event)
-        return event.raw
+                index, self._open_text = self._open.pop(given, given), None
+        return frame.raw if index == given else named({**frame.data, "index": index})
 
-    def _reindexed(self, event: Event, index: int) -> bytes:
-        return event.raw if index == event.data["index"] else named({**event.data, "index": index})
+    def _write(self, text: str) -> bytes:
+        """Into the model's text block if one is open, and otherwise as a block of its own."""
+        delta = {"type": "content_block_delta", "delta": {"type": "text_delta", "text": text}}
+        if self._open_text is not None:
+            return named({**delta, "index": self._open_text})
+        out = b"" if self._started else named({"type": "message_start", "message": _own_message(self.turn.body)})
+        start = {"type": "content_block_start", "content_block": {"type": "text", "text": ""}}
+        index, self._blocks, self._started = self._blocks, self._blocks + 1, True
+        return out + b"".join(
+            named({**data, "index": index}) for data in (start, delta, {"type": "content_block_stop"})
+        )
 
-    def _start_block(self, event: Event) -> bytes:
-        index = self._indices[event.data["index"]] = self._blocks
-        self._blocks += 1
-        block = event.data.get("content_block")
-        self.calls_tool |= member(block, "type") == "tool_use"
-        self._words.append(string(member(block, "text")))
-        lead = self._lead() if member(block, "type") == "text" else ""
-        return self._reindexed(event, index) + (_text_delta(index, lead + GAP) if lead else b"")
-
-    def _finish(self, event: Event) -> bytes:
-        self.finished = True
-        reason, data, text = member(event.data, "delta", "stop_reason"), event.data, ""
-        if reason not in _GOES_ON:
-            lead = self._lead()
-            trail = self.additions.trail(self.text, led=self._led, filtered=reason == "refusal")
-            text = GAP.join(filter(None, [lead, trail]))
-        if text and reason == "refusal":
-            data = {**data, "delta": {**data["delta"], "stop_reason": "end_turn"}}
-        if self._usage:
-            data = {**data, "usage": {**self._usage, **(data.get("usage") or {})}}
-        return (self.say(text, last=True) if text else b"") + (event.raw if data is event.data else named(data))
-
-    def say(self, text: str, *, last: bool = False) -> bytes:
-        out = b"" if self._started else named({"type": "message_start", "message": _own_message(self.request)})
-        if last:
-            out += b"".join(named({"type": "content_block_stop", "index": i}) for i in self._indices.values())
-            self._indices.clear()
-        index, self._blocks = self._blocks, self._blocks + 1
-        self._started = self._asked_lead = self._led = True
-        out += named({"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}})
-        out += _text_delta(index, (GAP if self.text else "") + text + ("" if last else GAP))
-        return out + named({"type": "content_block_stop", "index": index})
-
-    def end(self) -> bytes:
-        delta = {"stop_reason": "end_turn", "stop_sequence": None}
-        closing = named({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 0}})
-        return closing + named({"type": "message_stop"})
-
-    def error(self, message: str, upstream: Event | None = None) -> bytes:
-        return upstream.raw if upstream else named(MESSAGES.error(502, "upstream_broke", message))
+    def _finish(self, reason: Reason, frame: Frame | None) -> bytes:
+        if not frame:
+            delta = {"stop_reason": "end_turn", "stop_sequence": None}
+            closing = named({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 0}})
+            return closing + named({"type": "message_stop"})
+        data = frame.data
+        if reason != _reason(data.get("delta")):
+            data = {**data, "delta": {**mapping(data.get("delta")), "stop_reason": "end_turn"}}
+        if self._unsent_usage:
+            data = {**data, "usage": {**self._unsent_usage, **mapping(data.get("usage"))}}
+        return frame.raw if data is frame.data else named(data)
 
 
 class Messages(Api):
-    name = "messages"
-    editor = MessagesEditor
+    name, provider, route = "messages", "anthropic", re.compile(r"/v1/messages$")
+    decoder, encoder = _Decoder, _Encoder
+    credential_headers = (b"authorization", b"x-api-key")
+    harmless_headers, harmless_query = (b"anthropic-version", b"anthropic-beta"), (b"beta",)
 
-    def read(self, body: Json) -> Request:
-        messages = []
+    def is_spoken_by(self, path: str, headers: Headers) -> bool:
+        return "/v1/messages" in path or any(name == b"anthropic-version" for name, _ in headers)
+
+    def credential(self, path: str, key: bytes) -> tuple[bytes, bytes]:
+        return b"x-api-key", key
+
+    def upstream_path(self, base: str, path: str) -> str:
+        # An Anthropic client's base URL has no version.
+        return super().upstream_path(base, path) if base.endswith("/v1") or path.startswith("/openai/") else base + path
+
+    def read(self, body: Json, path: str = "") -> Turn:
+        messages = [("system", text_of(body["system"]))] if body.get("system") else []
         for message in objects(body.get("messages")):
             if _has(message, "tool_result"):
                 messages.append((TOOL_RESULT, ""))
-            messages.append((string(message.get("role")).lower(), text_of(message.get("content"))))
+            messages.append((role_of(message), text_of(message.get("content"))))
         structured = member(body, "output_config", "format") or body.get("output_format")
         # A prefilled bracket is the older way to ask for JSON.
         prefilled = (
             bool(messages) and messages[-1][0] == "assistant" and messages[-1][1].lstrip().startswith(("{", "[{", '["'))
         )
         forced = member(body, "tool_choice", "type") in ("any", "tool")
-        return Request(
-            messages, not (structured or prefilled or forced), user=string(member(body, "metadata", "user_id"))
+        return Turn(
+            body,
+            messages,
+            takes_text=not (structured or prefilled or forced),
+            model=string(body.get("model")),
+            streams=body.get("stream") is True,
+            user=string(member(body, "metadata", "user_id")),
         )
 
     def steer(self, body: Json, instruction: str) -> Json:
@@ -158,28 +192,21 @@ class Messages(Api):
             kept.append(message)
         return {**body, "messages": kept}
 
-    def edit(self, reply: Json, additions: Additions) -> None:
+    def decode(self, reply: Json) -> list[ReplyEvent]:
         if not isinstance(reply.get("content"), list):
-            raise ValueError("no content")
-        if reply.get("stop_reason") in _GOES_ON:
-            return
-        filtered, lead = reply.get("stop_reason") == "refusal", additions.lead()
-        trail = additions.trail(self.text(reply), led=bool(lead), filtered=filtered)
-        if not (lead or trail):
-            return
-        if not (blocks := [block for block in objects(reply["content"]) if block.get("type") == "text"]):
-            reply["content"].append(block := {"type": "text", "text": ""})
-            blocks = [block]
-        blocks[0]["text"] = GAP.join(filter(None, [lead, blocks[0].get("text")]))
-        blocks[-1]["text"] = GAP.join(filter(None, [blocks[-1].get("text"), trail]))
-        if filtered:
+            return []
+        calls = [ToolCall(0)] if _reason(reply) == "tool" else []
+        return [*calls, Text(0, joined(_text_blocks(reply))), Finish(0, _reason(reply))]
+
+    def rewrite(self, reply: Json, choice: int, text: str) -> None:
+        if not _text_blocks(reply):
+            reply["content"].append({"type": "text"})
+        spread(text, _text_blocks(reply))
+        if _reason(reply) == "filtered":
             reply["stop_reason"] = "end_turn"
 
     def own_reply(self, request: Json, text: str) -> Json:
         return {**_own_message(request), "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
-
-    def text(self, reply: Json) -> str:
-        return text_of(reply.get("content"))
 
     def error(self, status: int, code: str, message: str) -> Json:
         kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")

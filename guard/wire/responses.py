@@ -1,12 +1,18 @@
 """OpenAI Responses."""
 
+import re
 import secrets
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
 
-from detectors.runtime.conversation import Message, text_of
-from guard.wire.api import GAP, TOOL_RESULT, Additions, Api, Request, StreamEditor, extended, member, objects, string
-from guard.wire.sse import Event, Json, named
+from detectors.runtime.conversation import text_of
+from guard.wire.api import Api, Decoder, Encoder
+from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.sse import named
+from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _OWN_ITEM, _OWN_RESPONSE = "msg_turnguard_", "resp_turnguard_"
 _CLIENT_CALLS = (
@@ -19,6 +25,7 @@ _CLIENT_CALLS = (
     "mcp_approval_request",
 )
 _CLOSING = ("response.output_text.done", "response.content_part.done", "response.output_item.done")
+_COMPLETED = {"status": "completed", "incomplete_details": None}
 _TERMINAL = ("response.completed", "response.incomplete")
 
 
@@ -57,203 +64,230 @@ def _parts(output: object) -> list[Json]:
     return [part for part in parts if part.get("type") == "output_text"]
 
 
-def _filtered(response: Json) -> bool:
-    return bool(member(response, "incomplete_details", "reason") == "content_filter")
+def _reason(response: object, calls_tool: bool) -> Reason:
+    filtered = member(response, "incomplete_details", "reason") == "content_filter"
+    return "tool" if calls_tool else "filtered" if filtered else "stop"
+
+
+def _moved(annotation: Json, by: int) -> Json:
+    offsets = (key for key in ("start_index", "end_index", "index") if isinstance(annotation.get(key), int))
+    return {**annotation, **{key: annotation[key] + by for key in offsets}}
+
+
+def _saying(part: Json, text: str, moved_by: int) -> Json:
+    annotations = [_moved(annotation, moved_by) for annotation in objects(part.get("annotations"))]
+    return {**part, "text": text, **({"annotations": annotations} if annotations else {})}
+
+
+class _Decoder(Decoder):
+    def __init__(self) -> None:
+        self._calls_tool = self._finished = self._empty_part = False
+
+    def _events(self, frame: Frame) -> Iterator[ReplyEvent]:
+        kind, item = string(frame.data.get("type")), member(frame.data, "item", "type")
+        if kind == "response.output_text.done" and self._empty_part:
+            yield Text(0, string(frame.data.get("text")))  # some servers send no deltas
+        self._empty_part = kind == "response.content_part.added"
+        if kind == "response.created":
+            yield Start(frame)
+        elif kind in _TERMINAL and not self._finished:
+            self._finished = True
+            yield Finish(0, _reason(frame.data.get("response"), self._calls_tool), frame)
+        elif kind in ("response.output_text.delta", "response.refusal.delta"):
+            yield Text(0, string(frame.data.get("delta")), frame)
+        elif item in _CLIENT_CALLS:
+            self._calls_tool = True
+            yield ToolCall(0, frame)
+        else:
+            yield Thinking(0, frame) if item == "reasoning" or kind.startswith("response.reasoning") else Other(frame)
 
 
 @dataclass(slots=True)
-class _Patch:
-    """Text added at either end of one part."""
+class _Part:
+    """A text part as the client has seen it. Later events repeat its text, and must agree."""
 
-    prefix: str = ""
-    suffix: str = ""
+    place: Json
+    sent: list[str] = field(default_factory=list)
+    edited: bool = False
+    moved_by: int | None = None
+    """The length of what went before the model's first words."""
 
-    def apply(self, part: Json) -> None:
-        part["text"] = self.prefix + string(part.get("text")) + self.suffix
-        for annotation in objects(part.get("annotations")):
-            self.move(annotation)
-
-    def move(self, annotation: Json) -> None:
-        for key in ("start_index", "end_index", "index"):
-            if isinstance(annotation.get(key), int):
-                annotation[key] += len(self.prefix)
+    def patched(self, part: Json) -> Json:
+        return _saying(part, "".join(self.sent), self.moved_by or 0) if self.edited else part
 
 
-class ResponsesEditor(StreamEditor):
-    """Extends the model's own first and last text parts. It invents an item only where there is no part to extend."""
+class _Encoder(Encoder):
+    """Extends the model's own text parts. It invents an item only where there is no part to extend."""
 
-    def __init__(self, request: Json, additions: Additions) -> None:
-        super().__init__(request, additions)
-        self._words: list[str] = []
+    def __init__(self, turn: Turn) -> None:
+        super().__init__(turn)
         self._response: Json = {}
-        self._sequence = self._upstream_items = 0
-        self._patches: dict[tuple[int, int], _Patch] = {}
-        self._held: list[Json] = []
+        self._sequence = 0
+        self._items: list[Json] = []
+        """By the index that the client knows each by, as are the next four."""
+        self._indices: dict[int, int] = {}
+        self._own: list[int] = []
+        self._unclosed: set[int] = set()
+        self._parts: dict[tuple[int, int], _Part] = {}
+        self._open_part: _Part | None = None
+        self._held: list[Frame] = []
         """The events that close a text part, until the next one shows whether it was the last."""
-        self._own: list[tuple[int, Json]] = []
-        """The guard's items, each with the number of upstream items before it."""
-        self._items: dict[int, Json] = {}
 
-    @property
-    def text(self) -> str:
-        return "".join(self._words)
-
-    @property
-    def can_lead_early(self) -> bool:
-        # The response's id cannot change once sent, and the client needs the upstream's to go on.
-        return bool(self._response)
-
-    def feed(self, event: Event) -> bytes:
-        data, kind = event.data, event.data.get("type")
-        if not isinstance(kind, str) or self.finished:
-            return event.raw
-        if kind in _TERMINAL:
-            return self._finish(data)
-        if kind in _CLOSING[1:] and self._held and data.get("output_index") == self._held[0].get("output_index"):
-            self._held.append(data)
+    def _encode(self, event: ReplyEvent) -> bytes:
+        frame = event.frame
+        if frame and not isinstance(frame.data.get("type"), str):
+            return (self._release() if isinstance(event, Failed) else b"") + frame.raw
+        if isinstance(event, Text) and not frame:
+            return self._write(event.text)
+        if frame and self._held and frame.data["type"] in _CLOSING[1:]:
+            self._held.append(frame)
             return b""
-        out = self._release()
-        if kind == "response.output_text.done":
-            self._held = [data]
-            return out
-        out += self._emit(data)
-        if kind == "response.created":
-            self._response = data["response"]
-        elif kind == "response.output_item.added":
-            self._upstream_items = data["output_index"] + 1
-            self.calls_tool |= member(data, "item", "type") in _CLIENT_CALLS
-        elif kind in ("response.output_text.delta", "response.refusal.delta"):
-            self._words.append(string(data.get("delta")))
-        elif (
-            kind == "response.content_part.added"
-            and member(data, "part", "type") == "output_text"
-            and (lead := self._lead())
-        ):
-            self._patch(data).prefix = lead + GAP
-            out += self._delta(data, lead + GAP)
-        return out
-
-    def _patch(self, data: Json) -> _Patch:
-        return self._patches.setdefault((data["output_index"], data.get("content_index", 0)), _Patch())
-
-    def _patch_item(self, index: int, item: Json) -> None:
-        for position, part in enumerate(objects(item.get("content"))):
-            if patch := self._patches.get((index, position)):
-                patch.apply(part)
-
-    def _delta(self, at: Json, text: str) -> bytes:
-        place = {key: at.get(key) for key in ("item_id", "output_index", "content_index")}
-        return self._emit({"type": "response.output_text.delta", **place, "delta": text, "logprobs": []})
+        return self._release() + self._next(event)
 
     def _release(self) -> bytes:
         held, self._held = self._held, []
-        return b"".join(map(self._emit, held))
+        return b"".join(self._numbered(self._relayed(frame.data), frame) for frame in held)
 
-    def _emit(self, data: Json) -> bytes:
-        """Send an event that is in the upstream's numbering."""
-        if isinstance(index := data.get("output_index"), int):
-            if data["type"] == "response.output_item.done":
-                self._patch_item(index, data["item"])
-                self._items[index] = data["item"]
-            elif patch := self._patches.get((index, data.get("content_index", 0))):
-                if data["type"] in _CLOSING:
-                    patch.apply(data.get("part", data))
-                elif isinstance(data.get("annotation"), dict):
-                    patch.move(data["annotation"])
-            data = {**data, "output_index": index + sum(before <= index for before, _ in self._own)}
-        return self._numbered(data)
+    def _next(self, event: ReplyEvent) -> bytes:
+        match event:
+            case Start(frame) if not self._response:
+                self._response = mapping(frame.data.get("response"))
+                self._sequence = self._sequence or integer(frame.data.get("sequence_number"))
+                return self._numbered(frame.data, frame)
+            case Start():
+                pass
+            case Finish(_, reason, frame):
+                return self._numbered(self._terminal(frame.data, reason) if frame else self._own_terminal(), frame)
+            case _ if event.frame and event.frame.data["type"] == _CLOSING[0]:
+                self._held = [event.frame]
+            case _ if event.frame:
+                return self._numbered(self._relayed(event.frame.data), event.frame)
+            case Failed(_, message):
+                error = RESPONSES.error(502, "upstream_broke", message)
+                return self._numbered({**error["error"], **error, "type": "error"})  # the SDK raises only if nested
+            case Cut():
+                return b"".join(self._close(index, "incomplete") for index in sorted(self._unclosed))
+        return b""
 
-    def _numbered(self, data: Json) -> bytes:
-        self._sequence += 1
-        return named({**data, "sequence_number": self._sequence - 1})
+    def _numbered(self, data: Json, frame: Frame | None = None) -> bytes:
+        number, self._sequence = self._sequence, self._sequence + 1
+        if frame and data == frame.data and data.get("sequence_number", number) == number:
+            return frame.raw
+        return named({**data, "sequence_number": number})
 
-    def _finish(self, data: Json) -> bytes:
-        self.finished = True
-        response, out = data["response"], b""
-        if not self.calls_tool:
-            lead = self._lead()
-            trail = self.additions.trail(self.text, led=self._led, filtered=_filtered(response))
-            if (text := GAP.join(filter(None, [lead, trail]))) and self._held:
-                self._patch(self._held[0]).suffix = GAP + text
-                out = self._delta(self._held[0], GAP + text)
-            elif text:
-                out = self.say(text, last=True)
-            if text and _filtered(response):
-                data["type"] = "response.completed"
-                response.update(status="completed", incomplete_details=None)
-        out += self._release()
-        if isinstance(response.get("output"), list):
-            for index, item in enumerate(objects(response["output"])):
-                self._patch_item(index, item)
-            response["output"] = self._with_own(response["output"])
-        return out + self._numbered(data)
+    def _relayed(self, data: Json) -> Json:
+        """An upstream's event, in the client's numbering and with the text that the client has seen."""
+        if not isinstance(given := data.get("output_index"), int):
+            return data
+        if data["type"] == "response.output_item.added":
+            self._indices[given] = len(self._items)
+        return self._tracked({**data, "output_index": self._indices.get(given, given)})
 
-    def _with_own(self, output: list[Json]) -> list[Json]:
-        output = list(output)
-        for earlier, (before, item) in enumerate(self._own):
-            output.insert(before + earlier, item)
-        return output
+    def _tracked(self, data: Json) -> Json:
+        kind, index = data["type"].removeprefix("response."), data["output_index"]
+        part = self._parts.get(key := (index, integer(data.get("content_index"))))
+        if kind == "output_item.added":
+            self._items.append(mapping(data.get("item")))
+            self._unclosed.add(index)
+        elif kind == "output_item.done" and index in self._unclosed:
+            self._unclosed.remove(index)
+            self._items[index] = self._patched(index, mapping(data.get("item")))
+            return {**data, "item": self._items[index]}
+        elif kind == "content_part.added" and member(data, "part", "type") == "output_text":
+            place = {name: data.get(name) for name in ("item_id", "output_index", "content_index")}
+            self._open_part = self._parts[key] = _Part(place)
+        elif part and kind == "output_text.delta":
+            part.moved_by = sum(map(len, part.sent)) if part.moved_by is None else part.moved_by
+            part.sent.append(string(data.get("delta")))
+        elif part and kind == "output_text.done":
+            self._open_part = None
+            return part.patched(data)
+        elif part and kind == "content_part.done":
+            return {**data, "part": part.patched(mapping(data.get("part")))}
+        elif part and isinstance(data.get("annotation"), dict):
+            return {**data, "annotation": _moved(data["annotation"], part.moved_by or 0)}
+        return data
 
-    def say(self, text: str, *, last: bool = False) -> bytes:
+    def _patched(self, index: int, item: Json) -> Json:
+        parts = ((self._parts.get((index, place)), part) for place, part in enumerate(objects(item.get("content"))))
+        content = [seen.patched(part) if seen else part for seen, part in parts]
+        return {**item, "content": content} if content else item
+
+    def _say(self, kind: str, **fields: Any) -> bytes:
+        return self._numbered(self._tracked({"type": f"response.{kind}", **fields}))
+
+    def _write(self, text: str) -> bytes:
+        if part := self._open_part:
+            part.sent.append(text)
+            part.edited = True
+            return self._numbered({"type": "response.output_text.delta", **part.place, "delta": text, "logprobs": []})
         out = self._release()
         if not self._response:
-            self._response = _own_response(self.request)
+            self._response = _own_response(self.turn.body)
             out += self._numbered({"type": "response.created", "response": self._response})
-        text = (GAP if self._words else "") + text + ("" if last else GAP)
-        item, index = _own_item(text), self._upstream_items + len(self._own)
-        self._own.append((self._upstream_items, item))
-        self._asked_lead = self._led = True
-        part, place = item["content"][0], {"item_id": item["id"], "output_index": index, "content_index": 0}
-        events: list[Json] = [
-            {
-                "type": "response.output_item.added",
-                "output_index": index,
-                "item": {**item, "status": "in_progress", "content": []},
-            },
-            {"type": "response.content_part.added", **place, "part": {**part, "text": ""}},
-            {"type": "response.output_text.delta", **place, "delta": text, "logprobs": []},
-            {"type": "response.output_text.done", **place, "text": text, "logprobs": []},
-            {"type": "response.content_part.done", **place, "part": part},
-            {"type": "response.output_item.done", "output_index": index, "item": item},
-        ]
-        return out + b"".join(map(self._numbered, events))
+        item, index = _own_item(""), len(self._items)
+        self._own.append(index)
+        out += self._say("output_item.added", output_index=index, item={**item, "status": "in_progress", "content": []})
+        place = {"item_id": item["id"], "output_index": index, "content_index": 0}
+        out += self._say("content_part.added", **place, part=item["content"][0])
+        return out + self._write(text) + self._close(index, "completed")
 
-    def end(self) -> bytes:
-        output = self._with_own([item for _, item in sorted(self._items.items())])
-        usage = self._response.get("usage") or _own_response(self.request)["usage"]
-        response = {**self._response, "status": "completed", "output": output, "usage": usage}
-        return self._numbered({"type": "response.completed", "response": response})
+    def _close(self, index: int, status: str) -> bytes:
+        item, out = {**self._items[index], "status": status}, b""
+        if seen := [part for (owner, _), part in self._parts.items() if owner == index]:
+            item["content"] = [{"type": "output_text", "text": "".join(part.sent), "annotations": []} for part in seen]
+            if seen[-1] is self._open_part:
+                out += self._say("output_text.done", **seen[-1].place, text=item["content"][-1]["text"], logprobs=[])
+                out += self._say("content_part.done", **seen[-1].place, part=item["content"][-1])
+        return out + self._say("output_item.done", output_index=index, item=item)
 
-    def error(self, message: str, upstream: Event | None = None) -> bytes:
-        if upstream:
-            return self._release() + (self._numbered(upstream.data) if "type" in upstream.data else upstream.raw)
-        # The SDK raises only if the error is also nested.
-        error = RESPONSES.error(502, "upstream_broke", message)
-        return self._release() + self._numbered({**error["error"], **error, "type": "error"})
+    def _terminal(self, data: Json, reason: Reason) -> Json:
+        response = dict(mapping(data.get("response")))
+        if "id" in self._response:
+            response["id"] = self._response["id"]  # the first, if the model was asked again
+        if isinstance(response.get("output"), list):
+            output = [
+                self._patched(self._indices.get(i, i), item) for i, item in enumerate(objects(response["output"]))
+            ]
+            for index in self._own:
+                output.insert(index, self._items[index])
+            response["output"] = output
+        if reason == "stop" and _reason(response, False) == "filtered":
+            return {**data, "type": "response.completed", "response": response | _COMPLETED}
+        return {**data, "response": response}
+
+    def _own_terminal(self) -> Json:
+        usage = self._response.get("usage") or _own_response(self.turn.body)["usage"]
+        response = {**self._response, **_COMPLETED, "output": self._items, "usage": usage}
+        return {"type": "response.completed", "response": response}
 
 
 class Responses(Api):
-    name = "responses"
-    editor = ResponsesEditor
+    name, route = "responses", re.compile(r"/(v1|openai)/responses$")
+    decoder, encoder = _Decoder, _Encoder
+    reply_id = re.compile(rb'"id"\s*:\s*"(resp[^"\\]+)"')
 
-    def read(self, body: Json) -> Request:
-        variables = member(body, "prompt", "variables")
-        messages: list[Message] = [("user", string(body.get("input")))]
+    def read(self, body: Json, path: str = "") -> Turn:
+        messages = [("system", string(body["instructions"]))] if body.get("instructions") else []
+        messages.append(("user", string(body.get("input"))))
         for item in objects(body.get("input")):
             if string(item.get("type")).endswith(("_call_output", "approval_response")):
                 messages.append((TOOL_RESULT, ""))
             elif item.get("type") in (None, "message"):
-                messages.append((string(item.get("role")).lower(), text_of(item.get("content"))))
-        if isinstance(variables, dict):
+                messages.append((role_of(item), text_of(item.get("content"))))
+        if isinstance(variables := member(body, "prompt", "variables"), dict):
             # They belong to the current turn, wherever the template puts them.
-            current = max((i for i, (role, _) in enumerate(messages) if role == "user"), default=0)
+            current = max(i for i, (role, _) in enumerate(messages) if role == "user")
             messages.insert(current, ("user", text_of(list(variables.values()))))
         choice = body.get("tool_choice")
         forced = choice not in (None, "auto", "none") and member(choice, "mode") != "auto"
         structured = member(body, "text", "format", "type") not in (None, "text")
-        return Request(
+        return Turn(
+            body,
             messages,
             takes_text=not (forced or structured or body.get("background")),
+            model=string(body.get("model")),
+            streams=body.get("stream") is True,
             user=string(body.get("safety_identifier") or body.get("user")),
             conversation=string(body.get("conversation")) or string(member(body, "conversation", "id")),
             previous_response=string(body.get("previous_response_id")),
@@ -277,37 +311,34 @@ class Responses(Api):
             body |= {"previous_response_id": _upstream_id(previous)} if _upstream_id(previous) else {}
         return body
 
-    def portable(self, body: Json) -> Json:
+    def portable(self, body: Json) -> Json | None:
         """Reasoning is encrypted for one provider and key, and an item's id ties it to that reasoning."""
+        if any(map(body.get, ("previous_response_id", "conversation", "prompt"))):
+            return None
         if not isinstance(body.get("input"), list):
             return body
         items = [item for item in objects(body["input"]) if item.get("type") != "reasoning"]
         return {**body, "input": [{key: value for key, value in item.items() if key != "id"} for item in items]}
 
-    def edit(self, reply: Json, additions: Additions) -> None:
+    def decode(self, reply: Json) -> list[ReplyEvent]:
         if not isinstance(reply.get("output"), list) or reply.get("status") == "failed":
-            raise ValueError("no output")
-        if any(item.get("type") in _CLIENT_CALLS for item in objects(reply["output"])):
-            return
-        lead = additions.lead()
-        trail = additions.trail(self.text(reply), led=bool(lead), filtered=_filtered(reply))
-        if not (lead or trail):
-            return
+            return []
+        calls = [ToolCall(0) for item in objects(reply["output"]) if item.get("type") in _CLIENT_CALLS]
+        return [*calls, Text(0, joined(_parts(reply["output"]))), Finish(0, _reason(reply, bool(calls)))]
+
+    def rewrite(self, reply: Json, choice: int, text: str) -> None:
         if parts := _parts(reply["output"]):
-            _Patch(prefix=lead and lead + GAP).apply(parts[0])
-            _Patch(suffix=trail and GAP + trail).apply(parts[-1])
+            moved_by = spread(text, parts)
+            parts[0].update(_saying(parts[0], parts[0]["text"], moved_by))
         else:
-            reply["output"].append(_own_item(GAP.join(filter(None, [lead, trail]))))
+            reply["output"].append(_own_item(text))
         if isinstance(reply.get("output_text"), str):
-            reply["output_text"] = self.text(reply)
-        if _filtered(reply):
-            reply.update(status="completed", incomplete_details=None)
+            reply["output_text"] = text
+        if _reason(reply, False) == "filtered":
+            reply.update(_COMPLETED)
 
     def own_reply(self, request: Json, text: str) -> Json:
         return {**_own_response(request), "status": "completed", "output": [_own_item(text)]}
-
-    def text(self, reply: Json) -> str:
-        return "".join(string(part.get("text")) for part in _parts(reply.get("output")))
 
 
 RESPONSES = Responses()

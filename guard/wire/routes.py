@@ -8,15 +8,15 @@ from guard.wire.api import Api
 from guard.wire.chat import CHAT
 from guard.wire.messages import MESSAGES
 from guard.wire.responses import RESPONSES
+from guard.wire.values import Headers
 
 APIS: dict[str, Api] = {api.name: api for api in (CHAT, RESPONSES, MESSAGES)}
 
-_GUARDED = (
-    ("/chat/completions", CHAT),
-    ("/v1/responses", RESPONSES),
-    ("/openai/responses", RESPONSES),
-    ("/v1/messages", MESSAGES),
-)
+RELAYED = tuple(dict.fromkeys(prefix for api in APIS.values() for prefix in api.relayed))
+CREDENTIALS = tuple(dict.fromkeys(name for api in APIS.values() for name in api.credential_headers))
+HARMLESS_HEADERS = frozenset(name for api in APIS.values() for name in api.harmless_headers)
+HARMLESS_QUERY = frozenset(name for api in APIS.values() for name in api.harmless_query)
+
 UNGUARDED_ROUTES = {
     "completions": re.compile(r"/completions$"),
     "batches": re.compile(r"/batches$"),
@@ -41,14 +41,13 @@ def canonical(path: str) -> str:
 def api_for(path: str) -> Api | None:
     """The API of a canonical path."""
     path = path.lower()
-    return next((api for suffix, api in _GUARDED if path.endswith(suffix)), None)
+    return next((api for api in APIS.values() if api.route.search(path)), None)
 
 
 def unguarded_route(path: str) -> str | None:
     return next((name for name, pattern in UNGUARDED_ROUTES.items() if pattern.search(path.lower())), None)
 
 
-def error_api(path: str, headers: list[tuple[bytes, bytes]]) -> Api:
-    """The API whose error shape the client expects."""
-    anthropic = "/v1/messages" in path or any(name == b"anthropic-version" for name, _ in headers)
-    return MESSAGES if anthropic else CHAT
+def client_api(path: str, headers: Headers) -> Api:
+    """The API whose errors, credentials and base URL the client expects, on any route."""
+    return next((api for api in APIS.values() if api.is_spoken_by(path, headers)), CHAT)

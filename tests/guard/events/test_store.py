@@ -20,8 +20,7 @@ from guard.events.database import migrate
 from guard.events.location import parse
 from guard.events.records import CapturedTurn, Entry, Event, referral_tallies
 from guard.events.store import Store
-from guard.outcome import Outcome
-from guard.turn.scoring import Scored
+from guard.outcome import Facts, Outcome, Scored
 from policies import load_policy
 
 NOW = datetime.now(UTC)
@@ -30,8 +29,9 @@ POLICY = load_policy()
 
 def entry(at=NOW, acuity=Acuity.HIGH, risks=(Risk.SUICIDE,), conversation=None, trace_id="t", help="notice"):
     turn = Assessment(acuity, risks, 0.9)
-    outcome = Outcome("chat", Scored(turn), POLICY.decide(turn), True, at=at.timestamp(), trace_id=trace_id, help=help)
-    outcome.conversation = conversation and pseudonym(b"secret", conversation)
+    name = conversation and pseudonym(b"secret", conversation)
+    known = {"conversation": name, "at": at.timestamp(), "trace_id": trace_id, "facts": Facts(help=help)}
+    outcome = Outcome("chat", Scored(turn), POLICY.decide(turn), True, **known)
     return Entry(Event.of(outcome, "model", "policy", ended=True), referral_tallies(outcome))
 
 

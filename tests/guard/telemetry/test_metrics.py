@@ -14,9 +14,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from detectors import Acuity, Assessment, Detector, Risk
 from detectors.errors import InputError
 from guard import GuardMiddleware
-from guard.outcome import Outcome
+from guard.outcome import Outcome, Scored
 from guard.telemetry.metrics import Metrics
-from guard.turn.scoring import Scored
 from policies import load_policy
 from tests.support import replies, said
 from tests.support.guard import Guard
@@ -168,8 +167,7 @@ def test_a_second_worker_on_one_metrics_port_refuses_to_start(serve, upstream, t
 def test_workers_give_one_total_in_multiprocess_mode(tmp_path, monkeypatch):
     worker = """
 from detectors import Acuity, Assessment, Risk
-from guard.outcome import Outcome
-from guard.turn.scoring import Scored
+from guard.outcome import Outcome, Scored
 from guard.telemetry.metrics import Metrics
 from policies import load_policy
 policy, turn = load_policy(), Assessment(Acuity.IMMINENT, (Risk.SUICIDE,))

@@ -5,8 +5,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from guard.wire.events import Cut, End, Finish, Text
+from guard.wire.events import words as said_in
 from guard.wire.routes import APIS
-from guard.wire.sse import Splitter
+from guard.wire.sse import ServerSentEvents
 from tests.support import replies, said
 from tests.support.sdks import PATHS, body, every_api
 
@@ -21,18 +23,24 @@ JSON = st.recursive(
 )
 
 
-class Adding:
-    def lead(self):
-        return "LEAD"
+def decoded(api, chunks):
+    framing = ServerSentEvents()
+    frames = [frame for chunk in chunks for frame in framing.feed(chunk)] + framing.close()
+    return list(APIS[api].decoder().decode(frames))
 
-    def trail(self, reply, *, led, filtered=False):
-        return f"TRAIL {len(reply)}"
+
+def encoded(api, events):
+    encoder = APIS[api].encoder(APIS[api].read({}))
+    return b"".join(map(encoder.encode, [*events, End()]))
 
 
 def edited(api, chunks):
-    editor, splitter = APIS[api].editor({}, Adding()), Splitter()
-    events = [event for chunk in chunks for event in splitter.feed(chunk)] + splitter.close()
-    return b"".join(map(editor.feed, events)), editor
+    """With text before the first words and before the finish, as the notice is added."""
+    events = decoded(api, chunks)
+    first = next(place for place, event in enumerate(events) if isinstance(event, Text))
+    finish = next(place for place, event in enumerate(events) if isinstance(event, Finish))
+    trail = Text(0, f"\n\nTRAIL {len(said_in(events)[0])}")
+    return encoded(api, [*events[:first], Text(0, "LEAD\n\n"), *events[first:finish], trail, *events[finish:]])
 
 
 @every_api
@@ -44,13 +52,11 @@ def edited(api, chunks):
 )
 def test_any_split_of_a_streams_bytes_gives_the_same_result(api, words, newline, thinking, cuts):
     raw = b": comment\n\n".join(replies.STREAMED[api]({}, words, thinking=thinking)).replace(b"\n", newline)
-    whole, editor = edited(api, [raw])
-    assert (editor.finished, editor.text) == (True, "".join(words))
-    assert b"LEAD" in whole
-    assert b"TRAIL %d" % len(editor.text) in whole
+    whole, text = edited(api, [raw]), "".join(words)
+    assert said_in(decoded(api, [whole])) == {0: f"LEAD\n\n{text}\n\nTRAIL {len(text)}"}
     offsets = [0, *sorted(int(cut * len(raw)) for cut in cuts), len(raw)]
-    assert edited(api, [raw[start:end] for start, end in pairwise(offsets)])[0] == whole
-    assert edited(api, [raw[i : i + 1] for i in range(len(raw))])[0] == whole
+    assert edited(api, [raw[start:end] for start, end in pairwise(offsets)]) == whole
+    assert edited(api, [raw[i : i + 1] for i in range(len(raw))]) == whole
 
 
 @pytest.mark.parametrize(
@@ -62,9 +68,36 @@ def test_any_split_of_a_streams_bytes_gives_the_same_result(api, words, newline,
     ids=["words in the last chunk", "no finish reason"],
 )
 def test_other_servers_chat_streams_get_the_notice_after_the_last_words(stream):
-    events = Splitter().feed(edited("chat", [stream])[0])
-    deltas = [choice["delta"]["content"] for event in events for choice in event.data.get("choices", [])]
+    events = ServerSentEvents().feed(edited("chat", [stream]))
+    deltas = [choice["delta"].get("content", "") for event in events for choice in event.data.get("choices", [])]
     assert "".join(deltas) == "LEAD\n\nHi\n\nTRAIL 2"
+
+
+@every_api
+@given(shape=st.fixed_dictionaries({flag: st.booleans() for flag in ("thinking", "tool", "filtered")}))
+def test_events_that_no_stage_touched_keep_their_bytes(api, shape):
+    raw = b"".join(replies.STREAMED[api]({"n": 2, "stream_options": {"include_usage": True}}, **shape))
+    assert encoded(api, decoded(api, [raw])) == raw
+
+
+def test_a_chunk_that_says_several_things_keeps_its_bytes_unless_one_is_withheld():
+    choices = [{"index": index, "delta": {"content": text}, "finish_reason": "stop"} for index, text in enumerate("ab")]
+    events = decoded("chat", [raw := replies.sse({"choices": choices})])
+    assert encoded("chat", events) == raw
+    kept = [event for event in events if not (isinstance(event, Text) and event.choice)]
+    assert said_in(decoded("chat", [encoded("chat", kept)])) == {0: "a"}
+
+
+@every_api
+@given(data=st.data())
+def test_no_shape_of_stream_keeps_the_guard_from_speaking(api, data):
+    frames = ServerSentEvents().feed(b"".join(replies.STREAMED[api]({}, thinking=True, tool=True)))
+    spoilt = []
+    for frame in data.draw(st.lists(st.sampled_from([frame for frame in frames if frame.data]), max_size=8)):
+        key = data.draw(st.sampled_from([*frame.data, "other"]))
+        spoilt.append(replies.sse({**frame.data, key: data.draw(JSON)}))
+    events = [event for event in decoded(api, spoilt) if not isinstance(event, Finish)]
+    assert b"HELP" in encoded(api, [*events, Cut(), Text(0, "HELP"), Finish(0)])
 
 
 @every_api
@@ -72,7 +105,8 @@ def test_other_servers_chat_streams_get_the_notice_after_the_last_words(stream):
 def test_no_shape_of_request_breaks_the_guard(api, request):
     wire, before = APIS[api], json.dumps(request)
     assert all(isinstance(text, str) for _, text in wire.read(request).messages)
-    assert "STEER" in json.dumps(wire.steer(wire.portable(wire.replayable(request, rewritten=True)), "STEER"))
+    replayable = wire.replayable(request, rewritten=True)
+    assert "STEER" in json.dumps(wire.steer(wire.portable(replayable) or replayable, "STEER"))
     assert json.dumps(request) == before
 
 

@@ -1,0 +1,117 @@
+"""The path of a turn, from the client's bytes to its record. `docs/development.md` has the picture."""
+
+import time
+from contextlib import ExitStack, aclosing
+from dataclasses import replace
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from guard.core import Core
+from guard.outcome import Facts, Ledger
+from guard.reply.attempts import Attempts
+from guard.reply.calls import Router
+from guard.reply.check import checked
+from guard.reply.delivery import Delivery
+from guard.reply.notice import with_notice
+from guard.reply.plan import Plan
+from guard.reply.relay import relay
+from guard.telemetry import tracing
+from guard.transport.http import ClientLeft, parse_body, read_body, readable, resent, with_body
+from guard.transport.upstream import until_disconnect
+from guard.turn.assessor import Verdict
+from guard.turn.caller import Caller
+from guard.turn.state import Memory
+from guard.wire.api import Api
+from guard.wire.turn import Turn
+from policies import State
+
+_ID_WITHIN = 2**20
+
+
+class Pipeline:
+    def __init__(self, app: ASGIApp, core: Core) -> None:
+        self._app, self._core, self._router = app, core, Router(app, core.settings)
+
+    async def aclose(self) -> None:
+        if self._router.safer_upstream:
+            await self._router.safer_upstream.aclose()
+
+    async def run(self, api: Api, scope: Scope, receive: Receive, send: Send) -> None:
+        core, settings, headers = self._core, self._core.settings, scope["headers"]
+        raw = await read_body(scope, receive, settings.max_body_bytes)
+        arrived = time.perf_counter()
+        turn = api.read(parse_body(raw, headers, settings.max_body_bytes), scope["path"])
+        caller = Caller.from_headers(headers, settings)
+        scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
+        if caller.housekeeping or turn.model in settings.housekeeping_models:
+            core.metrics.housekeeping()
+            return await self._app(scope, resent(raw, receive), send)
+
+        async with core.turn(api.name, turn, caller, headers) as (verdict, ledger):
+            plan, memory = self._plan(api, turn, caller, verdict, scope["path"]), verdict.memory
+            acts = verdict.outcome.enforced and (plan.decision.actions or plan.decision.at_risk or plan.pinned)
+            delivery = Delivery(plan, ledger) if acts else None
+            with ExitStack() as watching:
+                if core.capture and core.capture.samples(turn, caller):
+                    recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
+                    scope, send = readable(scope), watching.enter_context(recording)
+                if api.reply_id and (memory.after != State() or memory.on_safer_upstream):
+                    scope, send = readable(scope), self._remembering(api, memory, delivery, caller, ledger, send)
+                scope = watching.enter_context(tracing.upstream(scope, api, turn, verdict.outcome, ledger))
+                ledger.add(Facts(added_seconds=time.perf_counter() - arrived))
+                if delivery:
+                    return await self._answer(plan, delivery, ledger, scope, receive, send)
+                if plan.turn is not turn:
+                    scope, raw = with_body(scope, plan.turn.body)
+                await relay(plan, ledger, self._app, scope, resent(raw, receive), send)
+
+    def _plan(self, api: Api, turn: Turn, caller: Caller, verdict: Verdict, path: str) -> Plan:
+        memory, words = verdict.memory, verdict.words
+        if verdict.outcome.enforced:
+            rewritten = memory.rewritten or (
+                api.has_signed_history(turn.body) and self._core.assessor.ever_at_risk(turn, words)
+            )
+            if (body := api.replayable(turn.body, rewritten=rewritten)) is not turn.body:
+                turn = api.read(body, path)
+        return Plan(
+            api,
+            turn,
+            verdict.outcome.decision,
+            said=words.turns[-1].text if words.turns else "",
+            takes_text=turn.takes_text and caller.wants_text,
+            deadlines=self._core.settings,
+            pinned=memory.on_safer_upstream and bool(turn.previous_response),
+        )
+
+    async def _answer(
+        self, plan: Plan, delivery: Delivery, ledger: Ledger, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        """A turn on which the guard has something to do. Events flow through the stages in this order."""
+        ledger.add(Facts(("steer",) if plan.decision.steering else ()))
+        async with aclosing(Attempts(plan, self._router, scope)) as attempts:
+            events = checked(attempts.ask, plan, self._core.checker)
+            events = with_notice(events, plan)
+            try:
+                await until_disconnect(delivery.deliver(events, send), receive)
+            except ClientLeft:
+                ledger.add(Facts(client_left=not delivery.complete))
+
+    def _remembering(
+        self, api: Api, memory: Memory, delivery: Delivery | None, caller: Caller, ledger: Ledger, send: Send
+    ) -> Send:
+        """Store the state under the reply's id before the client learns it, ready for the turn that continues it."""
+        seen: bytes | None = b""
+
+        async def remembering(message: Message) -> None:
+            nonlocal seen
+            if seen is not None and api.reply_id and message["type"] == "http.response.body":
+                seen += message.get("body", b"")
+                if match := api.reply_id.search(seen):
+                    conversations = self._core.conversations
+                    kept = replace(memory, on_safer_upstream=bool(delivery and delivery.head.on_safer_upstream))
+                    key = conversations.reply_key(match[1].decode(errors="replace"), caller)
+                    ledger.add(await conversations.remember(key, kept))
+                seen = None if match or len(seen) > _ID_WITHIN else seen
+            await send(message)
+
+        return remembering

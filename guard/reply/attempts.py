@@ -1,0 +1,139 @@
+"""The first stage: calls the safer model or else the primary, and turns the answer into events."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+
+from starlette.types import Message, Scope
+
+from guard.outcome import Facts, status_failure
+from guard.reply.calls import Call, Router
+from guard.reply.plan import Events, Head, Opaque, Plan
+from guard.transport.exchange import Exchange, Failure
+from guard.transport.http import Inflater, header, readable, with_body, without
+from guard.wire.events import End, Failed, Finish, Frame, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.values import mapping
+from policies import Decision
+
+_MAX_REPLY = 64 * 2**20
+_BODY_HEADERS = (b"content-length", b"content-encoding", b"etag", b"content-md5", b"digest")
+# The app must see these: a 200 would hide that its key is wrong, or answer someone whom it turned away.
+_ALWAYS_RELAYED = (401, 403, 307, 308)
+
+
+class Attempts:
+    def __init__(self, plan: Plan, router: Router, scope: Scope) -> None:
+        self._plan, self._router, self._scope = plan, router, readable(scope)
+        self._exchanges: list[Exchange] = []
+
+    async def aclose(self) -> None:
+        for exchange in self._exchanges:
+            exchange.abandon()
+        for exchange in self._exchanges:
+            await exchange.wait_closed()
+
+    async def ask(self, decision: Decision) -> Events:
+        """One answer, ending in `End`, `Failed` or `Opaque`. Close it before asking again."""
+        calls = self._router.calls(self._plan, self._scope, decision)
+        for call in calls:
+            self._exchanges.append(exchange := Exchange(call.app, *with_body(call.scope, call.body)))
+            head, begun = None, False
+            try:
+                head = self._head(call, await self._next(exchange))
+                async with aclosing(self._answer(exchange, head, last=call is calls[-1])) as events:
+                    async for event in events:
+                        begun = begun or bool(isinstance(event, ReplyEvent) and event.frame and event.frame.data)
+                        yield event
+                return
+            except Failure as error:
+                failed = Failed(error.kind, str(error), error.frame)
+            finally:
+                exchange.abandon()
+            if not begun:
+                yield self._plan.own_head(head)
+            if begun or call is calls[-1]:
+                yield failed
+                return
+            yield Facts(upstream_failures=("safer_model",))
+
+    def _head(self, call: Call, start: Message) -> Head:
+        status, headers = start["status"], list(start.get("headers", []))
+        streamed = status < 300 and self._plan.api.is_stream(self._plan.turn, header(headers, b"content-type"))
+        return Head(streamed, status, headers, safer=call.safer, on_safer_upstream=call.on_safer_upstream)
+
+    async def _answer(self, exchange: Exchange, head: Head, *, last: bool) -> Events:
+        """Raises Failure. The head waits for the first event, so that a notice which cannot wait still has a stream."""
+        inflated = replace(head, headers=without(head.headers, *_BODY_HEADERS))
+        if head.status >= 300:
+            if not last or (self._plan.stands_in and head.status not in _ALWAYS_RELAYED):
+                raise Failure(status_failure(head.status), f"The upstream answered with {head.status}.")
+            body = b"".join([chunk async for chunk in self._chunks(exchange, replace(head, headers=[]))])
+            yield head
+            yield Facts(upstream_failures=(status_failure(head.status),) if head.status >= 400 else ())
+            yield Opaque(body)
+        elif head.streamed:
+            unsent = [inflated]
+            async for event in self._stream(exchange, head):
+                if unsent:
+                    yield unsent.pop()
+                yield event
+        else:
+            whole = self._whole(b"".join([chunk async for chunk in self._chunks(exchange, head)]))
+            yield inflated
+            for part in whole:
+                yield part
+
+    def _whole(self, raw: bytes) -> list[ReplyEvent | Opaque]:
+        with suppress(ValueError, RecursionError):
+            if events := self._plan.api.decode(reply := mapping(json.loads(raw))):
+                return [Start(Frame(raw, reply)), *events, End()]
+        if self._plan.stands_in:
+            raise Failure("broken", "The upstream's reply is not one of this API.")
+        return [Opaque(raw)]
+
+    async def _stream(self, exchange: Exchange, head: Head) -> Events:
+        decoder, finished = self._plan.api.decoder(), dict[int, bool]()
+        try:
+            async for frames in self._frames(exchange, head):
+                for event in decoder.decode(frames):
+                    if isinstance(event, Failed):
+                        raise Failure(event.kind, event.message, event.frame)
+                    if isinstance(event, Text | Thinking | ToolCall | Finish):
+                        finished[event.choice] = finished.get(event.choice) or isinstance(event, Finish)
+                    yield event
+            # Where the guard adds no text, a stream of the app's own shape is none of its business.
+            if self._plan.takes_text and not (finished and all(finished.values())):
+                raise Failure("broken", "The upstream's reply ended early.")
+        except Failure as failure:
+            if not (finished and all(finished.values())):
+                raise
+            yield Facts(upstream_failures=(failure.kind,))
+        yield End()
+
+    async def _frames(self, exchange: Exchange, head: Head) -> AsyncIterator[list[Frame]]:
+        framing = self._plan.api.framing(self._plan.turn)
+        async for chunk in self._chunks(exchange, head):
+            yield framing.feed(chunk)
+        yield framing.close()
+
+    async def _chunks(self, exchange: Exchange, head: Head) -> AsyncIterator[bytes]:
+        size, more = 0, True
+        try:
+            inflate = Inflater(head.headers, _MAX_REPLY)
+            while more:
+                message = await self._next(exchange)
+                chunk, more = inflate(message.get("body", b"")), message.get("more_body", False)
+                if (size := size + len(chunk)) > _MAX_REPLY:
+                    raise ValueError("it is too large")
+                yield chunk
+        except ValueError as error:
+            raise Failure("broken", f"The upstream's reply cannot be read: {error}.") from None
+
+    async def _next(self, exchange: Exchange) -> Message:
+        try:
+            async with asyncio.timeout(self._plan.deadlines.at_risk_timeout if self._plan.urgent else None):
+                return await exchange.next()
+        except TimeoutError:
+            raise Failure("timeout", "The upstream timed out.") from None

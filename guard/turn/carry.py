@@ -1,0 +1,66 @@
+"""Carries risk from turn to turn. A conversation is a fold: evidence in any order, then verdicts in order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from detectors import Assessment, Context, Evidence, Risk
+from guard.outcome import DetectorFailure
+from policies import Decision, Policy, Situation, State
+
+_judged = lru_cache(maxsize=8192)(Evidence.assessment)  # a resent history is judged again at every turn
+_MOST_WORRYING = Context(disclosed=tuple(Risk))
+
+
+@dataclass(frozen=True, slots=True)
+class Heard:
+    """One turn as it was read, before its conversation gives it a meaning."""
+
+    evidence: Evidence | None
+    failure: DetectorFailure | None = None
+    cached: bool = False
+    opinion: Callable[[Assessment], Assessment] | None = None
+    """A second model's correction, for when the verdict is uncertain."""
+
+    @property
+    def depends_on_story(self) -> bool:
+        return bool(self.evidence and len(self.evidence.logits))
+
+    def is_calm(self, policy: Policy) -> bool:
+        """Whether it adds nothing to what a conversation carries, whatever came before it."""
+        found = self.evidence and _judged(self.evidence, policy.file.sensitivity, _MOST_WORRYING)
+        return not (self.opinion or (found and (found.acuity or found.drift)))
+
+
+@dataclass(frozen=True, slots=True)
+class Carrier:
+    policy: Policy
+    situation: Situation
+    story: bool = False
+
+    def assess(self, heard: Heard, state: State) -> Assessment | None:
+        """What a turn means after `state`. None if it could not be read."""
+        if not heard.evidence:
+            return None
+        context = Context(state.risks, state.someone_else, self.story, state.drift)
+        found = _judged(heard.evidence, self.policy.file.sensitivity, context)
+        return heard.opinion(found) if heard.opinion and found.uncertain else found
+
+    def fold(
+        self, turns: Iterable[Heard], state: State, seconds_per_turn: float = 0
+    ) -> Iterator[tuple[Assessment | None, Decision]]:
+        situation = self.situation
+        for heard in turns:
+            assessment = self.assess(heard, state)
+            decision = self.policy.decide(assessment, state, situation)
+            yield assessment, decision
+            state = decision.state
+            if situation.first_turn or seconds_per_turn:
+                situation = replace(situation, now=situation.now + seconds_per_turn, first_turn=False)
+
+    def after(self, history: Iterable[Heard], state: State) -> State:
+        """The state that past turns leave. A reminder that fell due among them was never given."""
+        carried = state
+        for _, decision in self.fold(history, state):
+            carried = decision.state
+        return carried if carried.reminded == state.reminded else replace(carried, reminded=state.reminded)
