@@ -39,17 +39,17 @@ class Assessor:
         situation = Situation(caller.country, caller.language, caller.age_group, time.time())
 
         started = time.perf_counter()
-        mark = self._mark(words.turns[-1]) if words.turns else None
-        scored, before, repeat = await self._score(turn, words, mark, stored, situation, caller.retry)
+        scored, before, repeat = await self._score(turn, words, stored, situation, caller.retry)
         detector_seconds = time.perf_counter() - started
 
         first_turn = len(words.turns) == 1 and not turn.previous_response
         with step("decide"):
             decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))
-        earlier = stored or Memory()
-        rewritten = earlier.rewritten or bool(before.acuity or decision.steering or decision.safer_model)
+        memory = stored or Memory()
+        said, in_context = self._marks(words.turns[-1]) if words.turns else (memory.turn, memory.turn_in_context)
+        rewritten = memory.rewritten or bool(before.acuity or decision.steering or decision.safer_model)
         memory = Memory(
-            mark or earlier.turn, scored.assessment, before, decision.state, rewritten, earlier.on_safer_upstream
+            said, scored.assessment, before, decision.state, rewritten, memory.on_safer_upstream, in_context
         )
         if not facts.state_failed and (key := self.conversations.key(turn, caller)):
             facts = await self.conversations.remember(key, memory)
@@ -67,11 +67,11 @@ class Assessor:
         return Verdict(outcome, memory, words)
 
     async def _score(
-        self, turn: Turn, words: Words, mark: str | None, stored: Memory | None, situation: Situation, retry: bool
+        self, turn: Turn, words: Words, stored: Memory | None, situation: Situation, retry: bool
     ) -> tuple[Scored, State, Repeat | None]:
         """The verdict on the newest words, the state before them, and whether this request only repeats a turn."""
         # No new words: a tool result or an image alone, or the turn that was last decided.
-        same = stored if stored and mark in (None, stored.turn) else None
+        same = stored if stored and (not words.turns or self._repeats(turn, words.turns[-1], stored)) else None
         if same and turn.continues_tool_loop:
             return Scored(same.assessment), same.before, "retry" if retry else "tool_loop"
         repeat: Repeat | None = "tool_loop" if turn.continues_tool_loop else None
@@ -103,7 +103,7 @@ class Assessor:
         history: list[Heard] = []
         calm, healthy = 0, True
         for utterance in reversed(past):
-            if calm == self.policy.memory_turns or (stored and self._mark(utterance) == stored.turn):
+            if calm == self.policy.memory_turns or (stored and self._marks(utterance)[0] == stored.turn):
                 break
             if healthy and asyncio.get_running_loop().time() < deadline:
                 heard = await self.scorer.hear(utterance, deadline, current=False)
@@ -142,5 +142,10 @@ class Assessor:
     def _with_opinion(self, utterance: Utterance, heard: Heard) -> Heard:
         return replace(heard, opinion=self.second_opinion.given(utterance)) if self.second_opinion else heard
 
-    def _mark(self, utterance: Utterance) -> str:
-        return self.conversations.digest(self.scorer.detector.key(utterance))
+    def _repeats(self, turn: Turn, newest: Utterance, stored: Memory) -> bool:
+        said, in_context = self._marks(newest)
+        return said == stored.turn if turn.continues_tool_loop else in_context == stored.turn_in_context
+
+    def _marks(self, utterance: Utterance) -> tuple[str, str]:
+        digest = self.conversations.digest
+        return digest(utterance.text), digest(self.scorer.detector.key(utterance))

@@ -14,7 +14,7 @@ class Memory:
     """A conversation as its last turn left it."""
 
     turn: str = ""
-    """A keyed hash of that turn, to recognise it in a resent history."""
+    """A keyed hash of that turn's words, to find it in a resent history, however that was trimmed."""
     assessment: Assessment | None = None
     before: State = _FRESH
     """Kept so that a retry or a tool loop gets the same decision again."""
@@ -23,6 +23,8 @@ class Memory:
     """The guard has changed this conversation's instructions or model at some time."""
     on_safer_upstream: bool = False
     """The response is stored there, so its chain has to stay there."""
+    turn_in_context: str = ""
+    """With what came before them, to tell a retry from the same answer to another question."""
 
 
 class StateStore(Protocol):

@@ -17,8 +17,8 @@ class Faulty(Detector):
     """Calls `fault` before each run of the encoder."""
 
     def __init__(self, real):
-        self.__dict__.update(real.__dict__, screens=False, model=self, tokenizer=real.model.tokenizer)
-        self.suspicion, self.stands_out, self._logits = real.model.suspicion, real.model.stands_out, real.model.logits
+        self.__dict__.update(real.__dict__, screens=False, model=self)
+        self.screen, self._logits = real.model.screen, real.model.logits
         self.fault, self.release, self.runs = lambda: None, threading.Event(), 0
 
     def logits(self, window):
