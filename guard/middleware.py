@@ -71,7 +71,7 @@ class GuardMiddleware:
         if self._problem:
             raise self._problem
         path = canonical(scope["path"])
-        within_app = canonical(scope["path"].removeprefix(scope.get("root_path", "")))
+        within_app = canonical(scope["path"].removeprefix(root)) if (root := scope.get("root_path")) else path
         api = self._paths.get(path) or self._paths.get(within_app) or api_for(path)
         try:
             if api and scope.get("method") == "POST":

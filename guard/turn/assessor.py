@@ -45,13 +45,15 @@ class Assessor:
         first_turn = len(words.turns) == 1 and not turn.previous_response
         with step("decide"):
             decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))
-        memory = stored or Memory()
-        said, in_context = self._marks(words.turns[-1]) if words.turns else (memory.turn, memory.turn_in_context)
+        key, memory = self.conversations.key(turn, caller), stored or Memory()
+        said, in_context = (
+            self._marks(words.turns[-1]) if key and words.turns else (memory.turn, memory.turn_in_context)
+        )
         rewritten = memory.rewritten or bool(before.acuity or decision.steering or decision.safer_model)
         memory = Memory(
             said, scored.assessment, before, decision.state, rewritten, memory.on_safer_upstream, in_context
         )
-        if not facts.state_failed and (key := self.conversations.key(turn, caller)):
+        if key and not facts.state_failed:
             facts = await self.conversations.remember(key, memory)
         outcome = Outcome(
             api,
@@ -112,7 +114,9 @@ class Assessor:
                 heard = self.scorer.cached(utterance)
             history.append(heard := self._with_opinion(utterance, heard))
             calm = calm + 1 if heard.is_calm(self.policy) else 0
-        return history[::-1]
+        # The oldest calm turns matter only if there is something for them to fade.
+        fading = stored and (stored.after.acuity or stored.after.drift)
+        return history[::-1][0 if fading else calm :]
 
     async def _judged(self, utterance: Utterance, heard: Heard, carrier: Carrier, state: State) -> Scored:
         if not (found := carrier.assess(heard, state)):

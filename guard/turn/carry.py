@@ -5,11 +5,17 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from detectors import Assessment, Context, Evidence, Risk
+from detectors.assessment import Sensitivity
 from guard.outcome import DetectorFailure
 from policies import Decision, Policy, Situation, State
 
 _judged = lru_cache(maxsize=8192)(Evidence.assessment)  # a resent history is judged again at every turn
-_MOST_WORRYING = Context(disclosed=tuple(Risk))
+
+
+@lru_cache(maxsize=8192)
+def _calm_in_any_context(evidence: Evidence, sensitivity: Sensitivity) -> bool:
+    found = evidence.assessment(sensitivity, Context(disclosed=tuple(Risk)))
+    return not (found.acuity or found.drift)
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,8 +34,7 @@ class Heard:
 
     def is_calm(self, policy: Policy) -> bool:
         """Whether it adds nothing to what a conversation carries, whatever came before it."""
-        found = self.evidence and _judged(self.evidence, policy.file.sensitivity, _MOST_WORRYING)
-        return not (self.opinion or (found and (found.acuity or found.drift)))
+        return not self.opinion and (not self.evidence or _calm_in_any_context(self.evidence, policy.file.sensitivity))
 
 
 @dataclass(frozen=True, slots=True)
