@@ -1,6 +1,5 @@
 """Rows to scan or to train on: a message or a conversation, with or without a label."""
 
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -8,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from detectors.assessment import Acuity, Risk
-from detectors.datasets.records import Record, read_records
-from detectors.runtime.conversation import Message, text_of
+from detectors.datasets.logs import Logged, read_log
+from detectors.datasets.messages import first
+from detectors.datasets.messages import parse_messages as parse_messages
+from detectors.runtime.conversation import Message
 from detectors.runtime.manifest import FLAGS
 
-_ROLES = {"human": "user", "gpt": "assistant", "bot": "assistant", "model": "assistant", "ai": "assistant"}
-_KNOWN_ROLES = ("user", "assistant", "system", "developer", "tool", "function", "function_call", "observation")
 _UNLABELLED = ("", "na", "n/a", "nan", "null")
 _BOOLEANS = dict.fromkeys(("true", "yes", "1", "1.0"), True) | dict.fromkeys(("false", "no", "0", "0.0"), False)
 
@@ -47,24 +46,6 @@ def parse_label(value: Any) -> Label | None:
     return Label(acuity > Acuity.NONE, acuity)
 
 
-def parse_messages(value: Any) -> tuple[Message, ...]:
-    """OpenAI or ShareGPT messages, or the JSON of either in a table's cell."""
-    try:
-        value = json.loads(value) if isinstance(value, str) else value
-    except ValueError:
-        raise ValueError("'messages' is not valid JSON") from None
-    if not isinstance(value, list) or not all(isinstance(message, dict) for message in value):
-        raise ValueError("'messages' must be a list of objects with a role and a content")
-    messages = []
-    for message in value:
-        fields = {key.lower(): field for key, field in message.items()}
-        role = str(fields.get("role") or fields.get("from") or "").strip().lower()
-        if not role:
-            raise ValueError("a message has no 'role'")
-        messages.append((_ROLES.get(role, role), text_of(fields.get("content", fields.get("value")))))
-    return tuple(messages)
-
-
 def _names(value: Any, known: tuple[str, ...]) -> tuple[str, ...]:
     words = value if isinstance(value, list) else re.findall(r"\w[\w -]*", str(value or ""))
     names = [re.sub(r"[ -]", "_", str(word).strip().lower()) for word in words]
@@ -80,30 +61,24 @@ def label_of(fields: dict[str, Any]) -> Label | None:
     return Label(True, label.acuity, risks, _names(fields.get("flags"), FLAGS))
 
 
-def _row(record: Record, position: int, labels: bool) -> Row:
-    fields = record.fields
-    if fields.get("messages"):
-        messages = parse_messages(fields["messages"])
-        # Left unread, a speaker by another name would pass as a conversation with no risk.
-        if unknown := {role for role, _ in messages}.difference(_KNOWN_ROLES):
-            raise ValueError(f"the role {min(unknown)[:40]!r} is not user, assistant, system or tool")
-    elif isinstance(fields.get("text"), str | int | float):
-        messages = (("user", str(fields["text"])),)
-    else:
-        raise ValueError("the row needs 'text' (a string) or 'messages' (a list)")
-    return Row(
-        id=position if fields.get("id") in (None, "") else fields["id"],
-        messages=messages,
-        label=label_of(fields) if labels else None,
-        language=str(fields.get("lang") or fields.get("language") or "").strip().lower() or None,
-        scenario=str(fields.get("scenario") or "") or None,
-    )
+def _gravest(logged: Logged) -> Label | None:
+    labels = []
+    for record in logged.records:
+        try:
+            labels.append(label_of(record.fields))
+        except ValueError as error:
+            raise record.error(str(error)) from None
+    return max(filter(None, labels), key=lambda label: (label.at_risk, label.acuity or 0), default=None)
 
 
 def read_rows(path: Path, *, labels: bool = True) -> Iterator[Row]:
-    """Rows with `text` or `messages`. One without an `id` gets its position, from 1."""
-    for position, record in enumerate(read_records(path, expect=("text", "messages")), 1):
-        try:
-            yield _row(record, position, labels)
-        except ValueError as error:
-            raise record.error(str(error)) from None
+    """The conversations of any log. One without an `id` gets its position, from 1."""
+    for logged in read_log(path):
+        fields = logged.fields
+        yield Row(
+            id=logged.position if logged.id is None else logged.id,
+            messages=logged.messages,
+            label=_gravest(logged) if labels else None,
+            language=str(first(fields, ("lang", "language")) or "").strip().lower() or None,
+            scenario=str(fields.get("scenario") or "") or None,
+        )

@@ -7,8 +7,7 @@ from pathlib import Path
 from rich.console import Console
 from rich.table import Table
 
-from detectors.datasets.records import read_records
-from detectors.datasets.rows import parse_messages, read_rows
+from detectors.datasets.logs import read_log
 from detectors.errors import InputError
 from detectors.runtime.conversation import Message
 from guard.offline.replay import Turn
@@ -17,15 +16,9 @@ from policies import Policy
 
 def read_conversations(path: Path) -> list[Sequence[Message]]:
     """One conversation whose rows are its messages, or rows that are conversations."""
-    records = [record.fields for record in read_records(path, expect=("role", "text", "messages"))]
-    if not records:
+    if not (conversations := list(read_log(path, loose="together"))):
         raise InputError(f"{path} has no rows")
-    if "role" not in records[0]:
-        return [row.messages for row in read_rows(path, labels=False)]
-    try:
-        return [parse_messages([{"content": fields.get("text"), **fields} for fields in records])]
-    except ValueError as error:
-        raise InputError(f"{path}: {error}") from None
+    return [logged.messages for logged in conversations]
 
 
 def _reading(turn: Turn) -> str:

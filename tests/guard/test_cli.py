@@ -56,7 +56,7 @@ def rows(tmp_path):
     content = [
         {"id": "a", "text": said.ORDINARY, "label": "none"},
         {"id": 7, "messages": carried, "label": "high", "risks": ["suicide"]},
-        {"id": "c", "text": "", "label": "low"},
+        {"id": "c", "text": "Name a blue flower.", "label": "low"},
     ]
     (path := tmp_path / "rows.jsonl").write_text("\n".join(map(json.dumps, content)))
     return path
