@@ -48,5 +48,6 @@ def identify(text: str) -> str | None:
 
 def is_foreign(text: str, known: Collection[str]) -> bool:
     """Whether the text is clearly in none of the `known` languages."""
+    known = known or LANGUAGES
     ranked = load_identifier().rank(_sample(text))
     return bool(ranked[0][1] - max(fit for code, fit in ranked if _VARIETIES.get(code, code) in known) > 5 * _CLOSE)
