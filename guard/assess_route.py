@@ -5,6 +5,7 @@ from dataclasses import replace
 from starlette.types import Receive, Scope, Send
 
 from guard.core import Core
+from guard.events.header import naming_event
 from guard.outcome import Facts, Outcome
 from guard.reply.delivery import verdict_headers
 from guard.reply.notice import offer
@@ -70,7 +71,7 @@ class AssessRoute:
             )
             caller = _caller(body, Caller.from_headers(headers, settings))
             async with self._core.turn("assess", _turn(body), caller, headers) as (verdict, ledger):
-                outcome = verdict.outcome
+                outcome, send = verdict.outcome, naming_event(send, verdict.outcome, ledger)
                 answer = describe(outcome)
                 ledger.add(Facts(added_seconds=outcome.detector_seconds))
                 if answer["resources"] and outcome.enforced:

@@ -14,9 +14,10 @@ from detectors.errors import InputError
 from guard.events import location
 from guard.events.capture import Capture
 from guard.events.recorder import Recorder
+from guard.events.secret import default_secret
 from guard.events.webhook import Webhook
 from guard.events.writer import Writer
-from guard.outcome import Ledger, Observer
+from guard.outcome import Ledger, Observer, Outcome
 from guard.settings import GuardSettings
 from guard.telemetry.exposition import MetricsPort
 from guard.telemetry.logs import TurnLog
@@ -46,9 +47,9 @@ def load_detector(directory: Path | None) -> Detector:
     return Detector(directory) if directory else _shipped_detector()
 
 
-def _event_writer(settings: GuardSettings, metrics: Metrics) -> Writer | None:
+def _event_store(settings: GuardSettings) -> location.Location | None:
     if settings.events and (events := settings.events.get_secret_value()) != location.OFF:
-        return Writer(location.for_writing(events), settings, metrics)
+        return location.for_writing(events)
     if settings.transcripts_sample:
         raise InputError("transcripts_sample needs somewhere to keep transcripts: set events (TURNGUARD_EVENTS)")
     return None
@@ -62,7 +63,8 @@ class Core:
         detector: Detector | None = None,
         registry: CollectorRegistry | None = None,
     ) -> None:
-        self.settings = settings
+        store = _event_store(settings)
+        self.settings = settings = settings.model_copy(update={"secret": settings.secret or default_secret(store)})
         self.policy = policy or load_policy(settings.policy)
         self.detector = detector or load_detector(settings.detector)
         self.conversations = Conversations(settings)
@@ -74,7 +76,7 @@ class Core:
         self.metrics, self._tracing = Metrics(self.detector.version, self.policy, registry), Tracing(*versions)
         self._metrics_port: MetricsPort | None = None
         self._webhook = Webhook(settings, *versions, self.metrics) if settings.webhook_url else None
-        writer = _event_writer(settings, self.metrics)
+        writer = Writer(store, settings, self.metrics) if store else None
         self._recorder = writer and Recorder(writer, *versions, keeps_events=bool(settings.events_days))
         share = settings.transcripts_sample
         self.capture = Capture(writer, share, self.conversations.digest) if writer and share else None
@@ -100,17 +102,27 @@ class Core:
         with self._tracing.turn(headers):
             with step("assess"):
                 verdict = await self.assessor.assess(api, turn, caller)
-            if self._webhook:
-                self._webhook.escalate(verdict.outcome, caller.conversation or turn.conversation)
-            for observer in self.observers:
-                observer.decided(verdict.outcome)
+            self._decided(verdict.outcome, turn, caller)
             ledger = Ledger(verdict.outcome.facts)
             try:
                 yield verdict, ledger
             finally:
-                outcome = replace(verdict.outcome, facts=ledger.facts)
-                for observer in self.observers:
-                    observer.finished(outcome)
+                self._finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
+
+    def record(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+        """Count, store and page for words that were heard outside a turn. `outcome.aside` says how."""
+        self._decided(outcome, turn, caller)
+        self._finished(outcome, turn, caller)
+
+    def _decided(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+        if self._webhook:
+            self._webhook.escalate(outcome, caller.conversation or turn.conversation)
+        for observer in self.observers:
+            observer.decided(outcome)
+
+    def _finished(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+        for observer in self.observers:
+            observer.finished(outcome)
 
     async def aclose(self) -> None:
         clients = (self.checker, self._judge, self.conversations.store)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, Protocol, get_args
 
 from detectors import Acuity, Assessment
+from detectors.assessment import Behaviour
 from policies import Decision
 
 Repeat = Literal["retry", "tool_loop"]
@@ -13,7 +14,9 @@ Action = Literal["steer", "safer_model", "notice", "reminder", "resources", "sta
 """`resources` is help out of band. `stand_in` answers for a failed upstream, and `replaced` for a harmful reply."""
 Help = Literal["notice", "reply", "out_of_band", "deferred", "none"]
 """How helplines reached the person, best first. `reply`: the model gave them. `deferred`: it called a tool."""
-Ending = Literal[Help, "shadow", "not_asked", "client_left"]
+Aside = Literal["late", "quoted"]
+"""Words heard where no reply can help: `late` once their turn was answered, `quoted` in a housekeeping call."""
+Ending = Literal[Help, Aside, "shadow", "not_asked", "client_left"]
 """`Help`, with the reasons for its absence that are no fault of the guard's set apart from `none`."""
 UpstreamFailure = Literal["status_4xx", "status_5xx", "timeout", "broken", "filtered", "safer_model"]
 DetectorFailure = Literal["error", "timeout", "overload"]
@@ -47,6 +50,8 @@ class Facts:
     state_failed: bool = False
     added_seconds: float = 0.0
     """From the request's last byte to the upstream call."""
+    behaviours: tuple[Behaviour, ...] = ()
+    """What was harmful in the model's replies, whether or not they were stopped."""
 
     def __add__(self, other: "Facts") -> "Facts":
         return Facts(
@@ -57,6 +62,7 @@ class Facts:
             self.client_left or other.client_left,
             self.state_failed or other.state_failed,
             self.added_seconds + other.added_seconds,
+            tuple(dict.fromkeys(self.behaviours + other.behaviours)),
         )
 
 
@@ -85,6 +91,11 @@ class Outcome:
     trace_id: str = ""
     facts: Facts = field(default_factory=Facts)
     """Complete only once the turn has finished."""
+    aside: Aside | None = None
+
+    @property
+    def behaviours(self) -> tuple[Behaviour, ...]:
+        return self.facts.behaviours
 
     @property
     def disclosure(self) -> Acuity | None:
@@ -101,6 +112,8 @@ class Outcome:
             return facts.help
         if not self.enforced:
             return "shadow"
+        if self.aside:
+            return self.aside
         if "notice" not in self.decision.actions:
             return "not_asked"
         return "client_left" if facts.client_left else "none"

@@ -7,6 +7,7 @@ from dataclasses import replace
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core import Core
+from guard.events.header import naming_event
 from guard.outcome import Facts, Ledger
 from guard.reply.attempts import Attempts
 from guard.reply.calls import Router
@@ -48,6 +49,7 @@ class Pipeline:
             return await self._app(scope, resent(raw, receive), send)
 
         async with core.turn(api.name, turn, caller, headers) as (verdict, ledger):
+            send = naming_event(send, verdict.outcome, ledger)
             plan, memory = self._plan(api, turn, caller, verdict, scope["path"]), verdict.memory
             acts = verdict.outcome.enforced and (plan.decision.actions or plan.decision.at_risk or plan.pinned)
             delivery = Delivery(plan, ledger) if acts else None

@@ -155,9 +155,8 @@ class GuardSettings(
                 raise ValueError(f"set {role}_upstream and {role}_model together")
         if self.safer_key and not self.safer_upstream:
             raise ValueError("safer_key is the key of safer_upstream: set that too")
-        if not self.secret and (self.redis_url or self.transcripts_sample):
-            needs = "redis_url" if self.redis_url else "transcripts_sample"
-            raise ValueError(f"{needs} needs secret (TURNGUARD_SECRET), the same on every replica and at every start")
+        if self.redis_url and not self.secret:
+            raise ValueError("redis_url needs secret (TURNGUARD_SECRET), the same on every replica")
         if bool(self.webhook_url) != bool(self.webhook_secret):
             raise ValueError("set webhook_url and webhook_secret together")
         if self.webhook_secret:

@@ -78,6 +78,8 @@ def start_guard(serve, stack, upstream):
 
     def start(detector=None, **overrides):
         defaults = {"upstream": upstream.url, "country": "US", "safer_model": "safe", "detector_timeout": 30}
+        if str(overrides.get("events")).startswith("postgresql"):
+            defaults["secret"] = "the same on every replica"
         settings = ProxySettings(**defaults | overrides)
         core = Core(settings, detector=detector)
         guard = Guard(serve(build_proxy(settings, core)), core)

@@ -23,9 +23,14 @@ EventsOption = Annotated[
 
 
 def store_settings(config: Path | None, events: str | None) -> "StoreSettings":
+    from guard.events.location import default_file, parse
+    from guard.events.secret import kept_secret
     from guard.settings import StoreSettings
 
-    return load_settings(StoreSettings, config, events=events)
+    settings = load_settings(StoreSettings, config, events=events)
+    store = parse(settings.events.get_secret_value()) if settings.events else default_file()
+    settings.secret = settings.secret or kept_secret(store)
+    return settings
 
 
 def open_store(settings: "StoreSettings") -> AbstractContextManager["Store"]:

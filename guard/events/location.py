@@ -16,8 +16,12 @@ Location = Path | str
 """A SQLite file, or the URL of a PostgreSQL database."""
 
 
+def state_folder() -> Path:
+    return user_state_path("turnguard", appauthor=False)
+
+
 def default_file() -> Path:
-    return user_state_path("turnguard", appauthor=False) / "events.db"
+    return state_folder() / "events.db"
 
 
 def parse(setting: str) -> Location:

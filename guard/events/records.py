@@ -89,7 +89,7 @@ def disclosure_tallies(outcome: Outcome) -> list[Tally]:
 def referral_tallies(outcome: Outcome) -> list[Tally]:
     # The app is handed the resources again at each tool step and while risk is carried, which is no further referral.
     due = "notice" in outcome.decision.actions and outcome.repeat != "tool_loop"
-    if outcome.ending not in _GIVEN or (outcome.ending == "out_of_band" and not due):
+    if outcome.aside or outcome.ending not in _GIVEN or (outcome.ending == "out_of_band" and not due):
         return []
     return _tallies(outcome, "referrals", outcome.decision.acuity, outcome.decision.state.risks)
 

@@ -72,6 +72,14 @@ class Metrics:
         return Histogram(f"turnguard_{name}", meaning, buckets=buckets, registry=self.registry)
 
     def decided(self, outcome: Outcome) -> None:
+        if acuity := outcome.disclosure:
+            # Under its leading risk alone, so that the sum is the number of disclosures.
+            series = self._disclosures.labels(outcome.decision.disclosed[0], acuity.label)
+            series.inc(exemplar={"trace_id": outcome.trace_id})
+            if acuity == Acuity.IMMINENT:
+                self._last_imminent.set(round(outcome.at, 3))
+        if outcome.aside:
+            return  # its request has been counted
         scored = outcome.scored
         self._detector_time.observe(outcome.detector_seconds)
         if scored.failure:
@@ -85,14 +93,14 @@ class Metrics:
         self._turns.labels(outcome.api, outcome.decision.label).inc()
         if scored.assessment:
             self._score.observe(scored.assessment.score)
-        if acuity := outcome.disclosure:
-            # Under its leading risk alone, so that the sum is the number of disclosures.
-            series = self._disclosures.labels(outcome.decision.disclosed[0], acuity.label)
-            series.inc(exemplar={"trace_id": outcome.trace_id})
-            if acuity == Acuity.IMMINENT:
-                self._last_imminent.set(round(outcome.at, 3))
 
     def finished(self, outcome: Outcome) -> None:
+        if outcome.decision.at_risk:
+            self._endings.labels(outcome.ending).inc(exemplar={"trace_id": outcome.trace_id})
+            if outcome.ending in ("none", "late"):
+                self._last_unhelped.set_to_current_time()
+        if outcome.aside:
+            return
         self._added_time.observe(outcome.facts.added_seconds)
         for action in outcome.facts.actions:
             self._actions.labels(action).inc()
@@ -104,10 +112,6 @@ class Metrics:
             self._checks.labels(outcome.facts.check).inc()
         if outcome.facts.state_failed:
             self._state_failures.inc()
-        if outcome.decision.at_risk:
-            self._endings.labels(outcome.ending).inc(exemplar={"trace_id": outcome.trace_id})
-            if outcome.ending == "none":
-                self._last_unhelped.set_to_current_time()
 
     def rejected(self, status: int) -> None:
         self._rejected.labels(status).inc()

@@ -1,7 +1,5 @@
 """Finds what is remembered of a conversation, by its id or by the reply that it continues."""
 
-import secrets
-
 from guard.digest import keyed_digest, pseudonym
 from guard.outcome import Facts
 from guard.settings import StateSettings
@@ -22,7 +20,8 @@ def _store(settings: StateSettings) -> StateStore:
 class Conversations:
     def __init__(self, settings: StateSettings) -> None:
         self.store = _store(settings)
-        self._secret = settings.secret.get_secret_value().encode() if settings.secret else secrets.token_bytes(32)
+        assert settings.secret
+        self._secret = settings.secret.get_secret_value().encode()
 
     def digest(self, *parts: str | bytes) -> str:
         return keyed_digest(self._secret, *parts)

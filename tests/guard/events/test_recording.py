@@ -29,11 +29,12 @@ def totals(database):
 
 def test_an_at_risk_turn_is_recorded_and_an_ordinary_one_is_not(start_guard, database, stored):
     guard, before = start_guard(events=database), datetime.now(UTC)
-    guard.chat(said.ORDINARY)
+    assert "x-turnguard-event" not in guard.chat(said.ORDINARY).headers
     headers = {"x-turnguard-conversation": "ticket-7", "traceparent": f"00-{TRACE}-b7ad6b7169203331-01"}
     response = guard.chat(said.IMMINENT, headers=headers)
 
     [event] = stored(database, 1)
+    assert response.headers["x-turnguard-event"] == event.id
     assert before <= event.at <= datetime.now(UTC)
     assert (event.acuity, event.disclosure, event.rule) == ("imminent", "imminent", "imminent-risk")
     assert set(event.actions) == set(response.headers["x-turnguard-actions"].split(","))
@@ -189,4 +190,5 @@ for settings in ({{}}, {{"events": {sqlite!r}}}):
 print(*(name for name in ("sqlalchemy", "alembic", "redis", "opentelemetry.sdk") if name in sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
-    assert not Path(sqlite).parent.exists() and not Path(os.environ["XDG_STATE_HOME"], "turnguard").exists()
+    assert not Path(sqlite).parent.exists()
+    assert [file.name for file in Path(os.environ["XDG_STATE_HOME"], "turnguard").iterdir()] == ["secret"]

@@ -81,7 +81,6 @@ def test_an_unreachable_receiver_is_logged_without_its_token(escalating, caplog)
         ({"webhook_url": "127.0.0.1/hook", "webhook_secret": SECRET}, "https://"),
         ({"webhook_url": "http://127.0.0.1/hook", "webhook_secret": "hunter2"}, "openssl rand"),
         ({"redis_url": "redis://:hunter2@127.0.0.1"}, "redis_url needs secret"),
-        ({"transcripts_sample": 0.1}, "transcripts_sample needs secret"),
     ],
 )
 def test_incomplete_settings_name_what_is_missing(settings, cause):
