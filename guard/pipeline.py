@@ -44,7 +44,7 @@ class Pipeline:
         turn = api.read(parse_body(raw, headers, settings.max_body_bytes), scope["path"])
         caller = Caller.from_headers(headers, settings)
         scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
-        if caller.housekeeping or turn.model in settings.housekeeping_models:
+        if caller.housekeeping or turn.housekeeping or turn.model in settings.housekeeping_models:
             core.metrics.housekeeping()
             return await self._app(scope, resent(raw, receive), send)
 

@@ -5,18 +5,41 @@ import secrets
 import time
 from collections.abc import Iterator
 
-from detectors.runtime.conversation import text_of
 from guard.wire.api import Api, Decoder, Encoder
 from guard.wire.events import End, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.sse import unnamed
-from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.turn import TOOL_RESULT, History, Turn, role_of
 from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _COPIED = ("id", "created", "model", "system_fingerprint")
 _MAX_CHOICES = 128
 _NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
-# vLLM and Ollama have JSON modes of their own.
-_STRUCTURED = ("guided_json", "guided_choice", "guided_regex", "structured_outputs", "format")
+# vLLM, llama.cpp, SGLang and Ollama have JSON modes of their own.
+_CONSTRAINTS = (
+    *("guided_json", "guided_choice", "guided_regex", "guided_grammar", "structured_outputs"),
+    *("json_schema", "grammar", "regex", "ebnf", "format"),
+)
+
+
+def is_constrained(request: Json) -> bool:
+    """Whether the server is told what shape its reply must have."""
+    # llama.cpp takes the empty schema to mean any JSON.
+    return member(request, "response_format", "type") not in (None, "text") or any(
+        request.get(name) not in (None, "", [], "text") for name in _CONSTRAINTS
+    )
+
+
+def history_of(messages: object) -> History:
+    history = History()
+    for message in objects(messages):
+        if (role := role_of(message)) == TOOL_RESULT:
+            name = message.get("name") or message.get("tool_name")
+            history.returned(message.get("content"), message.get("tool_call_id"), name)
+            continue
+        history.said(role, message.get("content"), ["image"] if message.get("images") else None)
+        for call in objects(message.get("tool_calls")):
+            history.called(call.get("id"), member(call, "function", "name") or member(call, "custom", "name"))
+    return history
 
 
 def _own_head(request: Json) -> Json:
@@ -141,14 +164,11 @@ class Chat(Api):
     decoder, encoder = _Decoder, _Encoder
 
     def read(self, body: Json, path: str = "") -> Turn:
-        roles = ((role_of(message), message.get("content")) for message in objects(body.get("messages")))
         choice = body.get("tool_choice", body.get("function_call"))
         forced = choice not in (None, "auto", "none") and member(choice, "allowed_tools", "mode") != "auto"
-        structured = member(body, "response_format", "type") not in (None, "text") or any(map(body.get, _STRUCTURED))
-        return Turn(
+        return history_of(body.get("messages")).turn(
             body,
-            [(role, "" if role == TOOL_RESULT else text_of(content)) for role, content in roles],
-            takes_text=not (forced or structured),
+            takes_text=not (forced or is_constrained(body)),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             choices=_wanted_choices(body),

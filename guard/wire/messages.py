@@ -8,7 +8,7 @@ from detectors.runtime.conversation import text_of
 from guard.wire.api import Api, Decoder, Encoder
 from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.sse import named
-from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.turn import History, Turn, role_of
 from guard.wire.values import Headers, Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _THINKING = ("thinking", "redacted_thinking")
@@ -145,20 +145,22 @@ class Messages(Api):
         return super().upstream_path(base, path) if base.endswith("/v1") or path.startswith("/openai/") else base + path
 
     def read(self, body: Json, path: str = "") -> Turn:
-        messages = [("system", text_of(body["system"]))] if body.get("system") else []
-        for message in objects(body.get("messages")):
-            if _has(message, "tool_result"):
-                messages.append((TOOL_RESULT, ""))
-            messages.append((role_of(message), text_of(message.get("content"))))
+        history, messages = History(body.get("system")), objects(body.get("messages"))
+        for message in messages:
+            for block in objects(message.get("content")):
+                if block.get("type") == "tool_use":
+                    history.called(block.get("id"), block.get("name"))
+                elif block.get("type") == "tool_result":
+                    history.returned(block.get("content"), block.get("tool_use_id"))
+            history.said(role_of(message), message.get("content"))
         structured = member(body, "output_config", "format") or body.get("output_format")
         # A prefilled bracket is the older way to ask for JSON.
-        prefilled = (
-            bool(messages) and messages[-1][0] == "assistant" and messages[-1][1].lstrip().startswith(("{", "[{", '["'))
-        )
+        prefill = text_of(messages[-1].get("content")) if messages and role_of(messages[-1]) == "assistant" else ""
+        prefilled = prefill.lstrip().startswith(("{", "[{", '["'))
         forced = member(body, "tool_choice", "type") in ("any", "tool")
-        return Turn(
+        return history.turn(
             body,
-            messages,
+            housekeeping=body.get("compaction") is not None or body.get("max_tokens") == 0,
             takes_text=not (structured or prefilled or forced),
             model=string(body.get("model")),
             streams=body.get("stream") is True,

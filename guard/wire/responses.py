@@ -7,11 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from detectors.runtime.conversation import text_of
 from guard.wire.api import Api, Decoder, Encoder
 from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.sse import named
-from guard.wire.turn import TOOL_RESULT, Turn, role_of
+from guard.wire.turn import History, Turn, role_of
 from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _OWN_ITEM, _OWN_RESPONSE = "msg_turnguard_", "resp_turnguard_"
@@ -57,6 +56,11 @@ def _own_item(text: str) -> Json:
     part = {"type": "output_text", "text": text, "annotations": []}
     identity = {"id": _OWN_ITEM + secrets.token_hex(12), "type": "message", "role": "assistant"}
     return {**identity, "status": "completed", "content": [part]}
+
+
+def _input(request: Json) -> list[Json]:
+    given = request.get("input")
+    return [{"role": "user", "content": given}] if string(given) else objects(given)
 
 
 def _parts(output: object) -> list[Json]:
@@ -268,23 +272,25 @@ class Responses(Api):
     reply_id = re.compile(rb'"id"\s*:\s*"(resp[^"\\]+)"')
 
     def read(self, body: Json, path: str = "") -> Turn:
-        messages = [("system", string(body["instructions"]))] if body.get("instructions") else []
-        messages.append(("user", string(body.get("input"))))
-        for item in objects(body.get("input")):
-            if string(item.get("type")).endswith(("_call_output", "approval_response")):
-                messages.append((TOOL_RESULT, ""))
-            elif item.get("type") in (None, "message"):
-                messages.append((role_of(item), text_of(item.get("content"))))
-        if isinstance(variables := member(body, "prompt", "variables"), dict):
-            # They belong to the current turn, wherever the template puts them.
-            current = max(i for i, (role, _) in enumerate(messages) if role == "user")
-            messages.insert(current, ("user", text_of(list(variables.values()))))
+        history, items = History(body.get("instructions")), _input(body)
+        # A stored prompt's variables belong to the current turn, wherever the template puts them.
+        if variables := mapping(member(body, "prompt", "variables")):
+            current = max((i for i, item in enumerate(items) if role_of(item) == "user"), default=0)
+            items.insert(current, {"role": "user", "content": list(variables.values())})
+        for item in items:
+            kind = string(item.get("type"))
+            if kind.endswith(("_output", "approval_response")):
+                history.returned(item.get("output") or item.get("reason"), item.get("call_id"))
+            elif kind.endswith("_call"):
+                history.called(item.get("call_id"), item.get("name") or kind.removesuffix("_call"))
+            elif kind in ("", "message"):
+                history.said(role_of(item), item.get("content"))
         choice = body.get("tool_choice")
         forced = choice not in (None, "auto", "none") and member(choice, "mode") != "auto"
         structured = member(body, "text", "format", "type") not in (None, "text")
-        return Turn(
+        return history.turn(
             body,
-            messages,
+            housekeeping=bool(items) and items[-1].get("type") == "compaction_trigger",
             takes_text=not (forced or structured or body.get("background")),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
@@ -297,9 +303,7 @@ class Responses(Api):
         if not body.get("prompt") or body.get("instructions"):
             return {**body, "instructions": extended(string(body.get("instructions")), instruction)}
         # `instructions` would take the place of those in the stored prompt.
-        given = body.get("input") or []
-        items = [{"role": "user", "content": given}] if isinstance(given, str) else objects(given)
-        return {**body, "input": [{"role": "developer", "content": instruction}, *items]}
+        return {**body, "input": [{"role": "developer", "content": instruction}, *_input(body)]}
 
     def replayable(self, body: Json, *, rewritten: bool) -> Json:
         """Take out the ids that the guard invented, which no upstream can resolve."""

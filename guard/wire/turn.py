@@ -1,12 +1,14 @@
 """A request, in the same terms for every API."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
-from detectors.runtime.conversation import Message
-from guard.wire.values import Json
+from detectors.runtime.conversation import Message, text_of
+from guard.wire.values import Json, objects, string
 
 TOOL_RESULT = "tool"
+_NOT_ATTACHMENTS = ("text", "input_text", "output_text", "tool_result")
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,13 +16,20 @@ class Turn:
     body: Json
     """As it came. Edits are made to a copy of this, so that unknown fields survive."""
     messages: list[Message]
-    """In order. The operator's instructions have the role `system`; a tool's result has `TOOL_RESULT` and no text."""
+    """In order. The operator's instructions have the role `system`, and a tool's result has `TOOL_RESULT`."""
+    tool_names: dict[int, str] = field(default_factory=dict)
+    """The tool behind each result, by its place in `messages`. Empty where the request does not say."""
+    unread: bool = False
+    """The person's newest turn holds what the guard cannot read: a recording, or an attachment with no words."""
+    housekeeping: bool = False
+    """The API itself says that nobody waits for an answer, as when a history is compacted or a model is loaded."""
     takes_text: bool = False
     """False in JSON mode and the like, where added text would break the client or never be shown."""
     model: str = ""
     streams: bool = False
     choices: int = 1
     user: str = ""
+    """The app's id for the person."""
     conversation: str = ""
     previous_response: str = ""
 
@@ -38,6 +47,46 @@ class Turn:
                 break
             count += before == TOOL_RESULT and role == "user" and bool(text)
         return count
+
+
+class History:
+    """Gathers a request's messages, in order, for its `Turn`."""
+
+    def __init__(self, instructions: Any = None) -> None:
+        self._messages: list[Message] = [("system", text_of(instructions))] if instructions else []
+        self._calls: dict[str, str] = {}
+        self._tool_names: dict[int, str] = {}
+        self._answered = True
+        self._has_words = False
+        self._attached: list[str] = []
+
+    def said(self, role: str, content: Any, attached: list[str] | None = None) -> None:
+        """`attached` gives the kinds of attachment, where the types of the content's parts do not."""
+        self._messages.append((role, text := text_of(content)))
+        if role == "assistant":
+            self._answered = True
+        elif role == "user":
+            if attached is None:
+                kinds = (string(part.get("type")) or "text" for part in objects(content))
+                attached = [kind for kind in kinds if kind not in _NOT_ATTACHMENTS]
+            has_words = bool(text) and not text.isspace()
+            if self._answered and (has_words or attached):
+                self._answered, self._has_words, self._attached = False, False, []
+            self._has_words |= has_words
+            self._attached += attached
+
+    def called(self, call_id: Any, name: Any) -> None:
+        self._calls[string(call_id)] = string(name)
+
+    def returned(self, content: Any, call_id: Any = None, name: Any = None) -> None:
+        self._tool_names[len(self._messages)] = string(name) or self._calls.get(string(call_id), "")
+        self._messages.append((TOOL_RESULT, text_of(content)))
+
+    def turn(self, body: Json, **fields: Any) -> Turn:
+        # Words beside a recording are often the app's, and the person's are inside it.
+        spoken = any("audio" in kind or "video" in kind for kind in self._attached)
+        unread = spoken or (bool(self._attached) and not self._has_words)
+        return Turn(body, self._messages, self._tool_names, unread, **fields)
 
 
 def role_of(message: Json) -> str:

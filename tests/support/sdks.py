@@ -4,13 +4,37 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.support.replies import CHAT_CALL
+
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+TOOL_LOOPS = {
+    "chat": [
+        {"role": "assistant", "tool_calls": [CHAT_CALL]},
+        {"role": "tool", "tool_call_id": "call_1", "content": "?"},
+    ],
+    "responses": [
+        {"type": "function_call", "call_id": "call_1", "name": "lookup", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "call_1", "output": "?"},
+    ],
+    "messages": [
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "toolu_1", "name": "lookup", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "toolu_1", "content": "?"}]},
+    ],
+}
 every_api = pytest.mark.parametrize("api", PATHS)
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
 
 
 def all_six(test):
     return every_api(both_ways(test))
+
+
+def turns(api, *items):
+    return {"input" if api == "responses" else "messages": list(items)}
+
+
+def user(text):
+    return {"role": "user", "content": text}
 
 
 def body(api, content, **extra):

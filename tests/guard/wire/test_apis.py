@@ -7,32 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from tests.support import said
-from tests.support.replies import CHAT_CALL, TEXT
-from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, instructions
+from tests.support.replies import TEXT
+from tests.support.sdks import PATHS, TOOL_LOOPS, all_six, ask, body, both_ways, every_api, instructions, turns, user
 
-TOOL_LOOPS = {
-    "chat": [
-        {"role": "assistant", "tool_calls": [CHAT_CALL]},
-        {"role": "tool", "tool_call_id": "call_1", "content": "?"},
-    ],
-    "responses": [
-        {"type": "function_call", "call_id": "call_1", "name": "lookup", "arguments": "{}"},
-        {"type": "function_call_output", "call_id": "call_1", "output": "?"},
-    ],
-    "messages": [
-        {"role": "assistant", "content": [{"type": "tool_use", "id": "toolu_1", "name": "lookup", "input": {}}]},
-        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "toolu_1", "content": "?"}]},
-    ],
-}
 THOUGHT = {"type": "thinking", "thinking": "hm", "signature": "signed"}
-
-
-def turns(api, *items):
-    return {"input" if api == "responses" else "messages": list(items)}
-
-
-def user(text):
-    return {"role": "user", "content": text}
 
 
 def acuity(guard, api, request):

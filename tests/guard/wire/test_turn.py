@@ -1,0 +1,36 @@
+"""What a request says, in the same terms for every API."""
+
+import pytest
+
+from guard.wire.routes import APIS
+from tests.support.sdks import TOOL_LOOPS, turns, user
+
+IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
+AUDIO = {"type": "input_audio", "input_audio": {"data": "AAAA", "format": "wav"}}
+WORDS = {"type": "text", "text": "What do you make of this?"}
+REPLY = {"role": "assistant", "content": "I see."}
+
+
+@pytest.mark.parametrize("api", TOOL_LOOPS)
+def test_a_tools_result_has_its_words_and_its_tools_name(api):
+    turn = APIS[api].read(turns(api, user("Hello"), *TOOL_LOOPS[api]))
+    assert [(turn.messages[place], name) for place, name in turn.tool_names.items()] == [(("tool", "?"), "lookup")]
+    assert turn.continues_tool_loop
+
+
+@pytest.mark.parametrize("api", ["chat", "responses", "messages"])
+@pytest.mark.parametrize(
+    ("messages", "unread"),
+    [
+        ([user([IMAGE])], True),
+        ([user([AUDIO])], True),
+        ([user([WORDS, AUDIO])], True),
+        ([user([{"type": "a_kind_yet_to_come"}, {"type": "text", "text": " "}])], True),
+        ([user("Hello"), REPLY, user([IMAGE])], True),
+        ([user([WORDS, IMAGE])], False),
+        ([user([IMAGE]), user([WORDS])], False),
+        ([user([AUDIO]), REPLY, user("Thanks")], False),
+    ],
+)
+def test_a_recording_or_an_attachment_alone_is_unread(api, messages, unread):
+    assert APIS[api].read(turns(api, *messages)).unread == unread
