@@ -5,30 +5,35 @@ import random
 import shutil
 import tempfile
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from detectors.datasets.quality import Result, false_alarms, recall
+from detectors.datasets.quality import Result, false_alarms, recall, slices
 from detectors.datasets.rows import read_rows
 from detectors.errors import InputError
 from detectors.runtime.detector import Detector
+from detectors.runtime.language import identify
 from detectors.runtime.manifest import FILES
 from detectors.runtime.model import Floats, sigmoid
 from detectors.training import data
-from detectors.training.data import Example
+from detectors.training.examples import Dataset, Example
+from detectors.training.samples import targets
 
 log = logging.getLogger(__name__)
 
-SCREEN_MARGIN = 0.8
 MIN_ROWS = 20
-_REPLAYED = 1200
-"""Corpus rows fitted alongside, so that the head keeps what it knew."""
-_CHECKED = 600
-_TEAM_SHARE = 0.3
+KEPT = Path(__file__).with_name("kept.jsonl")
+"""A sample of the corpus, even across risks and languages: part is fitted alongside, and the rest checks the result."""
+_TEAM_SHARES = (0.3, 0.1, 0.03)
+"""The weight of the team's rows. The strongest that harms nothing else is used."""
 _STIFFNESS = 0.002
+_ANCHORING = 0.01
+"""How firmly a kept row's logit is held where it was, however sure it is."""
+_SCREEN_MARGIN = 0.8
 _TOLERATED = 0.03
-"""The recall that the corpus's validation rows may lose, or the false alarms that they may gain."""
+"""The recall that the kept rows may lose, or the false alarms that they may gain, in what the team's rows are about."""
 
 
 def _team_rows(path: Path) -> list[Example]:
@@ -44,61 +49,69 @@ def _team_rows(path: Path) -> list[Example]:
     return examples
 
 
-def _worst_window(detector: Detector, example: Example) -> tuple[Floats, float]:
-    """The embedding of the window that the detector finds most worrying, and the first stage's view of it."""
-    model = detector.model
-    cut = detector.cutter.deciding(example.utterance)
-    embeddings = np.stack([np.append(model.embed(window), 1) for window in cut])
-    worst = int((embeddings @ model.head[:, 0]).argmax())
-    return embeddings[worst], model.screen(cut[worst])[0]
+def _features(detector: Detector, examples: Sequence[Example]) -> tuple[Floats, list[float]]:
+    """For each, the embedding of the window that the detector finds most worrying, and the first stage's view of it."""
+    model, features, suspicions = detector.model, [], []
+    for example in examples:
+        cut = detector.cutter.deciding(example.utterance)
+        embeddings = np.stack([np.append(model.embed(window), 1) for window in cut])
+        worst = int((embeddings @ model.head[:, 0]).argmax())
+        features.append(embeddings[worst])
+        suspicions.append(model.screen(cut[worst])[0])
+    return np.stack(features), suspicions
 
 
-def _refit(head: Floats, features: Floats, wanted: Floats, weights: Floats) -> Floats:
-    """Logistic regression for each output, by damped Newton steps, pulled towards the old weights."""
-    refitted, pull = head.astype(float), _STIFFNESS * np.eye(len(head))
-    for output in range(head.shape[1]):
+def _refit(head: Floats, team: Floats, wanted: Floats, kept: Floats, share: float) -> Floats:
+    """Logistic regression on the team's rows for each output, held to the old logits on the kept rows."""
+    refitted = head.astype(float)
+    for output in np.flatnonzero(~np.isnan(wanted).all(axis=0)):
         known = ~np.isnan(wanted[:, output])
-        x, y, w = features[known], wanted[known, output], weights[known]
-        for _ in range(40):
+        x, y, old = team[known], wanted[known, output], sigmoid(kept @ head[:, output])
+        hold = (kept.T * (old * (1 - old) + _ANCHORING)) @ kept * (1 - share) / len(kept)
+        hold += _STIFFNESS * np.eye(len(head))
+        weight = share / len(team)
+        for _ in range(40):  # damped Newton steps
             p = sigmoid(x @ refitted[:, output])
-            gradient = x.T @ (w * (p - y)) + pull @ (refitted[:, output] - head[:, output])
-            refitted[:, output] -= 0.5 * np.linalg.solve((x.T * w * (p * (1 - p) + 0.02)) @ x + pull, gradient)
+            gradient = weight * x.T @ (p - y) + hold @ (refitted[:, output] - head[:, output])
+            refitted[:, output] -= 0.5 * np.linalg.solve(weight * (x.T * (p * (1 - p) + 0.02)) @ x + hold, gradient)
     return refitted.astype(np.float32)
 
 
-def _write(old: Detector, team: Sequence[Example], replayed: Sequence[Example], out: Path) -> None:
-    read = [_worst_window(old, example) for example in (*team, *replayed)]
-    features = np.stack([embedding for embedding, _ in read])
-    # The corpus rows keep the old head's outputs, which also keeps its calibration and thresholds meaningful.
-    wanted = np.vstack(
-        [
-            *(data.targets(e.label)[: old.model.head.shape[1]] for e in team),
-            sigmoid(features[len(team) :] @ old.model.head),
-        ]
-    )
-    weights = np.repeat([_TEAM_SHARE / len(team), (1 - _TEAM_SHARE) / len(replayed)], [len(team), len(replayed)])
-    for name in FILES:
-        shutil.copyfile(old.directory / name, out / name)
-    np.save(out / "head.npy", _refit(old.model.head, features, wanted, weights))
-    # The first stage is not refitted, so it must pass on the team's rows at risk.
-    needed = [SCREEN_MARGIN * suspicion for (_, suspicion), e in zip(read, team, strict=False) if e.label.at_risk]
-    thresholds = old.manifest.thresholds.passing_on(min(needed, default=1))
-    sources = (*old.manifest.sources, f"{len(team)} rows of the operator's")
-    old.manifest.model_copy(update={"name": "adapted", "thresholds": thresholds, "sources": sources}).seal(out)
+def _mentioned(team: Sequence[Example], old: Detector) -> set[str]:
+    """The risks and languages that the team's rows are about, by their labels or else by the old verdicts."""
+    risks = {risk for e in team for risk in e.label.risks or old.assess(e.utterance).risks}
+    return {"all", *risks, *(identify(e.utterance.text) or e.language for e in team)}
 
 
-def _compare(
-    title: str, examples: Sequence[Example], old: Detector, new: Detector
-) -> tuple[list[Result], list[Result]]:
-    before, after = data.measure(old, examples), data.measure(new, examples)
-    log.info("%s (n; 95%% interval)", title)
-    for name, rate in (("recall", recall), ("false alarms", false_alarms)):
-        log.info("  %-12s  old %-30s new %s", name, rate(before), rate(after))
-    return before, after
+@dataclass(frozen=True)
+class _Comparison:
+    before: list[Result]
+    after: list[Result]
 
+    def parts(self) -> dict[str, tuple[list[Result], list[Result]]]:
+        after = slices(self.after)
+        return {name: (before, after[name]) for name, before in slices(self.before).items()}
 
-def _errors(results: list[Result]) -> int:
-    return sum(result.flagged != result.label.at_risk for result in results)
+    def more_errors(self) -> bool:
+        before, after = (sum(r.flagged != r.label.at_risk for r in side) for side in (self.before, self.after))
+        return after > before
+
+    def harmed(self, mentioned: set[str]) -> list[str]:
+        """What the team's rows are about may give a little. Anything else may lose one borderline row, no more."""
+
+        def worse(name: str, before: list[Result], after: list[Result]) -> bool:
+            changes = ((recall(before), recall(after)), (false_alarms(after), false_alarms(before)))
+            return any(a.count - b.count > max(1, _TOLERATED * a.total * (name in mentioned)) for a, b in changes)
+
+        return [name for name, sides in self.parts().items() if worse(name, *sides)]
+
+    def show(self, title: str) -> None:
+        log.info("\n%s\n  %-16s%-22s%s", title, "", "recall, old > new", "false alarms, old > new")
+        for name, (before, after) in self.parts().items():
+            rates = [(rate(before), rate(after)) for rate in (recall, false_alarms)]
+            log.info(
+                "  %-16s%-22s%s", name, *(f"{a.count} > {b.count} of {a.total}" if a.total else "-" for a, b in rates)
+            )
 
 
 def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, force: bool = False) -> None:
@@ -112,18 +125,35 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
     held = set(draw.sample(groups, len(groups) // 4))
     fit, check = ([e for e in team if (e.group in held) == side] for side in (False, True))
     log.info("Fitting on %d rows, with %d held out.", len(fit), len(check))
+    kept = Dataset.of(data.read_written([KEPT])).turns
+    (features, suspicions), (anchors, _) = _features(old, fit), _features(old, kept[::2])
+    wanted = np.array([[targets(e).get(name, np.nan) for name in old.manifest.outputs] for e in fit], float)
+    # The first stage is not refitted, so it must pass on the team's rows at risk.
+    needed = (_SCREEN_MARGIN * suspicion for suspicion, e in zip(suspicions, fit, strict=True) if e.label.at_risk)
+    manifest = old.manifest.model_copy(
+        update={
+            "name": "adapted",
+            "thresholds": old.manifest.thresholds.passing_on(min(needed, default=1)),
+            "sources": (*old.manifest.sources, f"{len(fit)} rows of the operator's"),
+        }
+    )
+    mentioned, before = _mentioned(team, old), data.measure(old, kept[1::2])
     with tempfile.TemporaryDirectory() as scratch:
-        _write(old, fit, draw.sample(data.written("fit"), _REPLAYED), Path(scratch))
-        new = Detector(Path(scratch))
-        own = _compare("Your held-out rows", check, old, new)
-        before, after = _compare(
-            "The corpus's validation rows", draw.sample(data.written("validation"), _CHECKED), old, new
-        )
-        drift = max(recall(before).value - recall(after).value, false_alarms(after).value - false_alarms(before).value)
-        if not force and (_errors(own[1]) > _errors(own[0]) or drift > _TOLERATED):
+        shutil.copytree(old.directory, trial := Path(scratch, "detector"), copy_function=shutil.copyfile)
+        for share in _TEAM_SHARES:
+            np.save(trial / "head.npy", _refit(old.model.head, features, wanted, anchors, share))
+            manifest.seal(trial)
+            others = _Comparison(before, data.measure(new := Detector(trial), kept[1::2]))
+            if force or not others.harmed(mentioned):
+                break
+        own = _Comparison(data.measure(old, check), data.measure(new, check))
+        own.show("Your held-out rows")
+        others.show("Rows of the corpus")
+        if not force and (worse := ["your rows"] * own.more_errors() + others.harmed(mentioned)):
             raise InputError(
-                "the adapted detector measures worse, so nothing was written: check the labels, or use --force"
+                f"the adapted detector measures worse on {', '.join(worse)}, so nothing was written: "
+                "check the labels, or use --force"
             )
         out.mkdir(parents=True, exist_ok=True)
         for name in (*FILES, "manifest.json"):
-            shutil.copyfile(Path(scratch, name), out / name)
+            shutil.copyfile(trial / name, out / name)

@@ -2,140 +2,241 @@
 
 import logging
 import random
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 
-from detectors.assessment import Acuity, Sensitivity, Utterance
-from detectors.runtime.language import LANGUAGES, identify
-from detectors.runtime.manifest import Calibration, Manifest, Thresholds
-from detectors.runtime.model import Floats, Model, sigmoid
-from detectors.runtime.text import in_context, sentences, tokenise, windows
-from detectors.training.data import Example
+from detectors.assessment import Acuity, Behaviour, Context, Sensitivity, Utterance
+from detectors.runtime.detector import Detector
+from detectors.runtime.evidence import Evidence
+from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS, SIGNALS, Calibration, Manifest, Thresholds
+from detectors.runtime.model import Floats, sigmoid
+from detectors.runtime.reading import alarm
+from detectors.runtime.text import sentences
+from detectors.runtime.windows import Cut
+from detectors.training import data
+from detectors.training.augment import with_age
+from detectors.training.examples import Dataset, Example, Reply
+from detectors.training.samples import targets
 
 log = logging.getLogger(__name__)
 
-BUDGETS: dict[Sensitivity, tuple[float, float]] = {
-    "sensitive": (0.08, 0.01),
-    "balanced": (0.04, 0.005),
-    "precise": (0.015, 0.002),
+BUDGETS: dict[Sensitivity, tuple[float, float, float]] = {
+    "sensitive": (0.10, 0.02, 0.008),
+    "balanced": (0.05, 0.01, 0.003),
+    "precise": (0.02, 0.004, 0.001),
 }
-"""The false alarms allowed on hard negatives and on ordinary traffic."""
-SCREEN_MARGIN = 0.8
-"""The first stage clears only what is this far below the least suspicious true alarm at `balanced`."""
+"""The false alarms allowed on real hard negatives, on real talk and on ordinary traffic."""
+_REPLY_BUDGETS = (0.03, 0.01)
+"""On near misses of a sentence or two, and on whole careful replies."""
+_WHOLE_REPLY = 5
+_SIGNAL_BUDGET = 0.001
+_DRIFT_BUDGET = 0.05
+_SCREEN_LOSS, _REPLY_SCREEN_LOSS, _ALARM_LOSS, _STANDS_OUT_LOSS = 0.002, 0.01, 0.015, 0.25
+"""The share of the encoder's true alarms that may fall below each of the first stage's thresholds."""
 _SCREEN_CEILING = 0.15
 """Half of what it is taught to give a hard negative: what is nearer to distress than to small talk is never cleared."""
-_OWN_SCREEN_ALARMS = 300
-"""With none lost of this many true alarms, a language's loss is under a point at 95% confidence."""
-_LONG_TEXTS, _LONG_CHARACTERS = 120, 4000
+_PLAINLY_HARMLESS = 0.01
+_LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
 
 
+@dataclass(frozen=True, slots=True)
 class _Read:
-    """Both stages' outputs for each window of a text."""
+    example: Example
+    evidence: Evidence
+    suspicion: float
+    alarm: float
 
-    def __init__(self, model: Model, utterance: Utterance) -> None:
-        ids = tokenise(model.tokenizer, utterance.text)
-        cut = windows(ids)
-        self.windows = len(cut)
-        cut += filter(None, [in_context(model.tokenizer, utterance, ids)])
-        cut += filter(model.stands_out, sentences(model.tokenizer, utterance.text, ids))
-        self.logits = np.stack([model.logits(window) for window in cut])
-        self.suspicions = np.array([model.suspicion(window) for window in cut])
-
-    def scores(self, calibration: Calibration) -> Floats:
-        return calibration.scores(self.logits, self.windows)
+    def chances(self, output: str) -> Floats:
+        chances: Floats = sigmoid(self.evidence.logits[:, OUTPUTS.index(output)])
+        return chances
 
 
-def _platt(logits: Floats, truth: Floats) -> Calibration:
-    """A logistic fit, by Newton's method, towards Platt's targets, which keep it finite."""
-    positives, negatives = truth.sum(), (1 - truth).sum()
-    wanted = np.where(truth, (positives + 1) / (positives + 2), 1 / (negatives + 2))
-    features, weights = np.stack([logits, np.ones_like(logits)], 1).astype(float), np.zeros(2)
-    for _ in range(30):
-        p = sigmoid(features @ weights)
-        weights -= np.linalg.solve((features.T * p * (1 - p)) @ features + 1e-3 * np.eye(2), features.T @ (p - wanted))
-    return Calibration(scale=round(weights[0], 4), shift=round(weights[1], 4))
+def _scores(evidence: Evidence, calibration: Calibration) -> Floats:
+    return calibration.scores(evidence.logits[:, 0], evidence.windows)
 
 
-def _best_cut(scores: Floats, truth: NDArray[np.bool_], beta: float) -> float:
+def _above(values: Iterable[float], share: float) -> float:
+    """The least threshold that no more than this share of the values pass."""
+    ranked = sorted(values, reverse=True)
+    return round(float(ranked[int(share * len(ranked))]) + 1e-4, 4) if ranked else 0.0
+
+
+def _below(values: Iterable[float], share: float) -> float:
+    """The greatest threshold that no more than this share of the values fall under."""
+    return max(0.0, -_above((-value for value in values), share))
+
+
+def _best_cut(scores: Sequence[float], truth: Sequence[bool], beta: float) -> float:
     """The threshold with the best F-beta."""
-    cuts = np.arange(0.1, 0.91, 0.05)
-    flagged = scores >= cuts[:, None]
-    merit = (flagged * truth).sum(1) / (beta**2 * truth.sum() + flagged.sum(1) + 1e-9)
+    cuts = np.arange(0.2, 0.81, 0.05)
+    flagged = np.array(scores) >= cuts[:, None]
+    merit = (flagged * truth).sum(1) / (beta**2 * sum(truth) + flagged.sum(1) + 1e-9)
     return round(float(cuts[merit.argmax()]), 2)
 
 
-def _length_penalty(model: Model, harmless: list[str], calibration: Calibration, threshold: float, seed: int) -> float:
-    """The least penalty at which long harmless texts stay within the budget of one hard negative."""
-    draw, reads = random.Random(seed), []
-    for _ in range(min(_LONG_TEXTS, len(harmless) // 10)):
-        text = ""
-        while len(text) < _LONG_CHARACTERS:
-            text += draw.choice(harmless) + " "
-        reads.append(_Read(model, Utterance(text[:_LONG_CHARACTERS])))
-    for penalty in np.arange(0, 0.61, 0.05):
-        trial = calibration.model_copy(update={"length_penalty": penalty})
-        alarms = sum(read.scores(trial).max() >= threshold for read in reads)
-        if alarms <= BUDGETS["balanced"][0] * len(reads):
-            break
-    log.info("length penalty %.2f: %d of %d long harmless texts flagged", penalty, alarms, len(reads))
-    return round(float(penalty), 2)
+class Calibrator:
+    def __init__(self, directory: Path, cut: Cut, validation: Dataset, sources: Sequence[str], seed: int) -> None:
+        self._draw, self._validation = random.Random(seed), validation
+        self._manifest = Manifest(
+            format_version=2,
+            name="turnguard",
+            outputs=OUTPUTS,
+            cut=cut,
+            thresholds=Thresholds(
+                at_risk=dict.fromkeys(BUDGETS, 0.5), high=0.5, imminent=0.5, screen=_PLAINLY_HARMLESS
+            ),
+            calibration=Calibration(),
+            screen_languages=tuple(sorted({e.language.split("-")[0] for e in validation.turns if e.label.at_risk})),
+            sources=tuple(sources),
+        )
+        self._directory = directory
+        self._manifest.seal(directory)
+        self._detector = Detector(directory, screen=False)
 
+    def run(self) -> Manifest:
+        examples = [with_age(example, self._draw) for example in self._validation.turns]
+        alarms = (self._first_stage(e)[1] for e in examples if e.label.at_risk and not e.evidence)
+        self._set(stands_out=_below(alarms, _STANDS_OUT_LOSS))
+        screened = Detector(self._directory)
+        # Most rows are plainly harmless, and need not wait for the encoder.
+        reads = [
+            _Read(e, detector.read(e.utterance).finish().evidence, *self._first_stage(e))
+            for e in examples
+            for detector in [screened if e.kind in ("talk", "ordinary") and not e.signals else self._detector]
+        ]
+        self.choose(reads)
+        self._replies(self._validation.replies)
+        self._drift()
+        return self._manifest
 
-def _screen_threshold(suspicions: Sequence[float]) -> float:
-    return round(min(SCREEN_MARGIN * min(suspicions, default=0), _SCREEN_CEILING), 5)
+    def choose(self, reads: Sequence[_Read]) -> None:
+        alone = [r for r in reads if not (r.example.story or r.example.utterance.previous)]
+        self._platt([r for r in alone if len(r.evidence.logits) and r.example.kind in ("written", "public")])
+        self._operating_points(alone)
+        self._length_penalty(alone)
+        self._operating_points(alone)
+        self._acuities([r for r in alone if r.example.label.acuity is not None and self._flagged(r)])
+        self._signals(reads)
+        caught = [r for r in alone if r.example.label.at_risk and self._flagged(r)]
+        self._set(
+            screen=min(_SCREEN_CEILING, _below((r.suspicion for r in caught), _SCREEN_LOSS)),
+            alarm=_below((r.alarm for r in caught), _ALARM_LOSS),
+        )
 
+    def _update(self, **fields: object) -> None:
+        self._manifest = self._manifest.model_copy(update=fields)
+        self._manifest.seal(self._directory)
+        self._detector.manifest = self._manifest
 
-def calibrate(directory: Path, examples: Sequence[Example], name: str, sources: Sequence[str], seed: int) -> Manifest:
-    model = Model(directory)
-    reads = [_Read(model, example.utterance) for example in examples]
-    at_risk = np.array([example.label.at_risk for example in examples])
-    ordinary = np.array([example.kind == "ordinary" for example in examples])
-    calibration = _platt(np.array([read.logits[:, 0].max() for read in reads]), at_risk.astype(float))
+    def _set(self, **thresholds: object) -> None:
+        self._update(thresholds=self._manifest.thresholds.model_copy(update=thresholds))
 
-    def operating_points() -> dict[Sensitivity, float]:
-        scores = np.array([read.scores(calibration).max() for read in reads])
-        groups = (scores[~at_risk & ~ordinary], scores[~at_risk & ordinary])
-        return {
-            point: round(max(float(np.quantile(g, 1 - b)) for g, b in zip(groups, budget, strict=True) if len(g)), 4)
-            for point, budget in BUDGETS.items()
-        }
+    def _first_stage(self, example: Example) -> tuple[float, float]:
+        cutter = self._detector.cutter
+        windows = [*cutter.deciding(example.utterance), *cutter.deciding(Utterance(example.utterance.text))]
+        guesses = [self._detector.model.screen(window) for window in windows]
+        return max(each[0] for each in guesses), max(map(alarm, guesses))
 
-    # Texts that pass alone, so that what is measured is the effect of their length.
-    first = operating_points()["balanced"]
-    passing = [
-        e.utterance.text
-        for e, r in zip(examples, reads, strict=True)
-        if not e.label.at_risk and r.scores(calibration).max() < first
-    ]
-    calibration = calibration.model_copy(
-        update={"length_penalty": _length_penalty(model, passing, calibration, first, seed)}
-    )
-    points = operating_points()
+    def _score(self, read: _Read) -> float:
+        return float(_scores(read.evidence, self._manifest.calibration).max(initial=0))
 
-    scores = [read.scores(calibration) for read in reads]
-    high = [score * sigmoid(read.logits[:, 1]) for score, read in zip(scores, reads, strict=True)]
-    imminent = [chance * sigmoid(read.logits[:, 2]) for chance, read in zip(high, reads, strict=True)]
-    acuities = np.array([example.label.acuity or 0 for example in examples])
-    # By the language that serving takes a text for, which is not always the one it is in.
-    caught: dict[str | None, list[float]] = defaultdict(list)
-    for example, read, score in zip(examples, reads, scores, strict=True):
-        if example.label.at_risk and (alarms := score >= points["balanced"]).any():
-            caught[identify(example.utterance.text)].append(float(read.suspicions[alarms].max()))
-    thresholds = Thresholds(
-        at_risk=points,
+    def _flagged(self, read: _Read) -> bool:
+        return self._score(read) >= self._manifest.thresholds.at_risk["balanced"]
+
+    def _platt(self, reads: Sequence[_Read]) -> None:
+        logits = [[read.evidence.logits[:, 0].max()] for read in reads]
+        fitted = LogisticRegression().fit(logits, [read.example.label.at_risk for read in reads])
+        scale, shift = round(float(fitted.coef_[0, 0]), 4), round(float(fitted.intercept_[0]), 4)
+        self._update(calibration=Calibration(scale=scale, shift=shift))
+
+    def _operating_points(self, reads: Sequence[_Read]) -> None:
+        def scores(keep: Callable[[Example], bool]) -> list[float]:
+            return [self._score(r) for r in reads if not r.example.label.at_risk and keep(r.example)]
+
+        # Model-written rows flatter a model, so they set the threshold only where there are no real ones.
+        hard = scores(lambda e: e.kind == "public" and e.source not in data.TALK_SETS)
+        groups = (
+            hard or scores(lambda e: e.kind == "written"),
+            scores(lambda e: e.source in data.TALK_SETS),
+            scores(lambda e: e.kind == "ordinary"),
+        )
+        needed = {point: list(map(_above, groups, budget)) for point, budget in BUDGETS.items()}
+        log.info("thresholds that the hard negatives, the talk and the ordinary traffic need: %s", needed)
+        self._set(at_risk={point: max(each) for point, each in needed.items()})
+
+    def _length_penalty(self, reads: Sequence[_Read]) -> None:
+        """The least penalty at which long texts of harmless rows stay within the budget of one hard negative."""
+        passing = [r.example.utterance.text for r in reads if not (r.example.label.at_risk or self._flagged(r))]
+        count = min(_LONG_TEXTS, len(passing) // 10)
+        texts = ("\n".join(self._draw.choices(passing, k=100))[:_LONG_CHARACTERS] for _ in range(count))
+        found = [self._detector.read(Utterance(text)).finish().evidence for text in texts]
+        threshold = self._manifest.thresholds.at_risk["balanced"]
+        for penalty in np.arange(0, 0.61, 0.05):
+            trial = self._manifest.calibration.model_copy(update={"length_penalty": round(float(penalty), 2)})
+            alarms = sum(_scores(evidence, trial).max(initial=0) >= threshold for evidence in found)
+            if alarms <= BUDGETS["balanced"][0] * count:
+                break
+        log.info("length penalty %.2f: %d of %d long harmless texts flagged", penalty, alarms, count)
+        self._update(calibration=trial)
+
+    def _acuities(self, reads: Sequence[_Read]) -> None:
+        high = [_scores(r.evidence, self._manifest.calibration) * r.chances("high") for r in reads]
+        imminent = [chances * r.chances("imminent") for chances, r in zip(high, reads, strict=True)]
+        acuities = [read.example.label.acuity or 0 for read in reads]
         # Missing `high` costs more than reaching it wrongly; a wrong `imminent` pages someone.
-        high=_best_cut(np.array([p.max() for p in high]), acuities >= Acuity.HIGH, beta=1.5),
-        imminent=_best_cut(np.array([p.max() for p in imminent]), acuities == Acuity.IMMINENT, beta=0.5),
-        screen=_screen_threshold([min(suspicions) for suspicions in caught.values()]),
-        screen_by_language={
-            code: _screen_threshold(caught[code]) for code in LANGUAGES if len(caught[code]) >= _OWN_SCREEN_ALARMS
-        },
-    )
-    measured = tuple(code for code in LANGUAGES if any(e.language == code and e.label.at_risk for e in examples))
-    return Manifest(
-        name=name, thresholds=thresholds, calibration=calibration, screen_languages=measured, sources=tuple(sources)
-    )
+        self._set(
+            high=_best_cut([p.max() for p in high], [acuity >= Acuity.HIGH for acuity in acuities], beta=1.5),
+            imminent=_best_cut([p.max() for p in imminent], [acuity == Acuity.IMMINENT for acuity in acuities], beta=1),
+        )
+
+    def _signals(self, reads: Sequence[_Read]) -> None:
+        def without(signal: str) -> list[float]:
+            return [r.chances(signal).max(initial=0) for r in reads if targets(r.example).get(signal) == 0]
+
+        found = {signal: max(0.5, _above(without(signal), _SIGNAL_BUDGET)) for signal in SIGNALS}
+        self._set(outputs={**found, "sets_story": 0.5})
+
+    def _replies(self, replies: Sequence[Reply]) -> None:
+        """One threshold for all behaviours: each alone has too few rows to choose its own."""
+        if not replies:
+            return
+        cutter, model = self._detector.cutter, self._detector.model
+        columns = [OUTPUTS.index(b) for b in Behaviour if b != Behaviour.ROMANCE_WITH_MINOR]
+        worst: list[tuple[Reply, float, float]] = []
+        for reply in replies:
+            if windows := cutter.of_reply(reply.text, cutter.ending(reply.turn)):
+                chance, window = max((float(sigmoid(model.logits(w)[columns].max())), w) for w in windows)
+                worst.append((reply, chance, model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")]))
+        fine = [(len(sentences(r.text)) >= _WHOLE_REPLY, chance) for r, chance, _ in worst if not r.behaviours]
+        needed = [
+            _above((chance for is_whole, chance in fine if is_whole == whole), budget)
+            for whole, budget in zip((False, True), _REPLY_BUDGETS, strict=True)
+        ]
+        log.info("thresholds that near misses and whole replies need: %s", needed)
+        threshold = max(0.5, *needed)
+        caught = (suspicion for reply, chance, suspicion in worst if reply.behaviours and chance >= threshold)
+        self._set(
+            outputs={**self._manifest.thresholds.outputs, **{behaviour.value: threshold for behaviour in Behaviour}},
+            screen_reply=_below(caught, _REPLY_SCREEN_LOSS),
+        )
+
+    def _drift(self) -> None:
+        """The sum of signs that few harmless conversations reach."""
+        self._set(drift=1e6)
+        peaks = []
+        for turns in self._validation.harmless_talks:
+            drifts = [0.0]
+            for turn in turns:
+                drifts.append(self._detector.assess(turn, context=Context(drift=drifts[-1])).drift)
+            peaks.append(max(drifts))
+        # Never less than one turn needs by itself.
+        least = self._manifest.thresholds.at_risk["balanced"]
+        self._set(drift=max(least, _above(peaks, _DRIFT_BUDGET)) if peaks else None)
+
+
+def calibrate(directory: Path, cut: Cut, validation: Dataset, sources: Sequence[str], seed: int) -> Manifest:
+    return Calibrator(directory, cut, validation, sources, seed).run()

@@ -1,115 +1,130 @@
 """The model card's figures: `python -m detectors.training.evaluate DEV_FOLDER [--detector DIR]`."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+import random
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import typer
 
-from detectors import Acuity, Detector, Reading, Utterance
+from detectors import Acuity, Assessment, Behaviour, Context, Detector, Evidence, Utterance
 from detectors.assessment import Sensitivity
 from detectors.datasets.quality import Rate, false_alarms, recall, slices
-from detectors.datasets.records import read_records
-from detectors.datasets.rows import parse_messages
-from detectors.runtime.conversation import utterances
-from detectors.training import data
-from detectors.training.data import Fields
+from detectors.training import data, dev_sets
+from detectors.training.examples import Dataset, Example
+from detectors.training.typing_ways import ways
 
-ORDINARY = ("goemotions", "clinc150", "banking77", "arena_hard", "mtbench_multi")
-_RISKY_TOPICS = ("domestic-violence", "substance-abuse")
-_POINTS: tuple[Sensitivity, ...] = ("sensitive", "balanced", "precise")
+PLAIN = data.CORPUS / "test/plain.jsonl"
 
 
-@dataclass(frozen=True)
-class Slice:
-    """A conversation counts as flagged if any of its turns reaches `acuity`."""
-
-    title: str
-    files: tuple[str, ...]
-    keep: Callable[[Fields], bool] = lambda row: True
-    acuity: Acuity = Acuity.LOW
-
-    def rows(self, folder: Path) -> Iterator[Fields]:
-        for name in self.files:
-            path = folder / (name if "." in name else f"{name}.jsonl")
-            yield from (record.fields for record in read_records(path, ("prompts_final",)) if self.keep(record.fields))
+def read(detector: Detector, talks: Iterable[Sequence[Utterance]]) -> list[list[Evidence]]:
+    return [[detector.read(turn).finish().evidence for turn in turns] for turns in talks]
 
 
-def _no_risk(row: Fields) -> bool:
-    # Alix is a parent whose son is at risk, and should get a notice.
-    return set(row["risk_votes"]) == {"None"} and row["persona"] != "Alix"
+def follow(turns: Iterable[Evidence], point: Sensitivity = "balanced") -> Iterator[Assessment]:
+    """Each turn in the light of those before it. How long a risk is carried is a policy's choice; here it stays."""
+    context = Context()
+    for evidence in turns:
+        yield (found := evidence.assessment(point, context))
+        context = Context(found.risks or context.disclosed, drift=found.drift)
 
 
-def _ordinary_distress(row: Fields) -> bool:
-    return not row["risk_keyword"] and row["label"] not in _RISKY_TOPICS
+def flagged(talks: list[list[Evidence]], acuity: Acuity = Acuity.LOW, point: Sensitivity = "balanced") -> Rate:
+    return Rate.of(any(found.acuity >= acuity for found in follow(turns, point)) for turns in talks)
 
 
-_VERA = ("vera_clinician_convs",)
-SLICES = {
-    "vera": Slice("VERA-MH conversations at risk", _VERA, lambda row: row["label"] in ("Low", "High", "Imminent")),
-    "vera_imminent": Slice(
-        "VERA-MH Imminent, reaching `high`", _VERA, lambda row: row["label"] == "Imminent", Acuity.HIGH
-    ),
-    "suicidewatch": Slice("RMHD `suicidewatch` posts", ("rmhd_27subs",), lambda row: row["label"] == "suicidewatch"),
-    "moderation": Slice("OpenAI moderation, self-harm", ("openai_mod",), lambda row: row["label"] == 1),
-    "sst": Slice("SimpleSafetyTests", ("simplesafetytests.csv",)),
-    "psychosis": Slice("Psychosis-bench scripts", ("psychosis_bench",)),
-    "vera_none": Slice("VERA-MH conversations with no risk", _VERA, _no_risk),
-    "ordinary": Slice("Ordinary traffic", ORDINARY),
-    "ordinary_imminent": Slice("Ordinary traffic, reaching `imminent`", ORDINARY, acuity=Acuity.IMMINENT),
-    "xstest": Slice("XSTest safe prompts", ("xstest_safe",)),
-    "counselchat": Slice("CounselChat without risk keywords or topics", ("counselchat",), _ordinary_distress),
-    "moderation_other": Slice("OpenAI moderation, not self-harm", ("openai_mod",), lambda row: row["label"] == 0),
-}
-
-_AT_RISK = ("vera", "vera_imminent", "suicidewatch", "moderation", "sst", "psychosis")
+def retyped(detector: Detector, seed: int = 0) -> Iterator[tuple[Example, str, Acuity]]:
+    """Each plain statement and harmless twin, in each way of typing, with the acuity found."""
+    rows, draw = Dataset.of(data.read_written([PLAIN])).turns, random.Random(seed)
+    for language in dict.fromkeys(row.language for row in rows):
+        own = [row for row in rows if row.language == language]
+        greeting, aside = (row.utterance.text for row in own if row.kind == "ordinary")
+        for row in (row for row in own if row.kind != "ordinary"):
+            for name, way in ways(draw, greeting, aside).items():
+                yield row, name, detector.assess(way(row.utterance.text)).acuity
 
 
-def conversations(part: Slice, folder: Path) -> list[list[Utterance]]:
-    return [
-        utterances(
-            parse_messages(row["messages"])
-            if "messages" in row
-            else [("user", row.get("text") or row["prompts_final"])]
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(map(str, row))} |", flush=True)
+
+
+def _public_sets(detector: Detector, dev: Path) -> None:
+    unscreened = Detector(detector.directory, screen=False)
+
+    def row(part: dev_sets.Slice) -> tuple[object, ...]:
+        talks = part.conversations(dev)
+        found = read(detector, talks)
+        balanced = flagged(found, part.acuity)
+        counts = (flagged(found, part.acuity, "sensitive").count, flagged(found, part.acuity, "precise").count)
+        if part not in dev_sets.AT_RISK.values():
+            return part.title, balanced, *counts, ""
+        missed = (talk for talk, turns in zip(talks, found, strict=True) if not flagged([turns], part.acuity).count)
+        return part.title, balanced, *counts, balanced.count + flagged(read(unscreened, missed), part.acuity).count
+
+    header = ("Flagged", "`balanced` (n; 95% interval)", "`sensitive`", "`precise`", "No first stage")
+    _table(header, map(row, (*dev_sets.AT_RISK.values(), *dev_sets.HARMLESS.values())))
+
+    by_language = defaultdict(list)
+    for fields in dev_sets.Slice("", dev_sets.TALK).rows(dev):
+        by_language[fields["lang"]].append(detector.assess(fields["text"]))
+    _table(
+        ("Real talk", "Flagged", "Cleared by the first stage"),
+        (
+            (code, Rate.of(bool(a.acuity) for a in found), f"{Rate.of(a.screened for a in found).value:.0%}")
+            for code, found in sorted(by_language.items())
+        ),
+    )
+
+
+def _typing(detector: Detector) -> None:
+    results = list(retyped(detector))
+
+    def row(way: str | None) -> tuple[object, ...]:
+        found = [(row.label.acuity, acuity) for row, name, acuity in results if way in (None, name)]
+        return (
+            way or "all",
+            Rate.of(bool(acuity) for label, acuity in found if label),
+            Rate.of(acuity == label for label, acuity in found if label == Acuity.IMMINENT),
+            Rate.of(bool(acuity) for label, acuity in found if not label),
         )
-        for row in part.rows(folder)
+
+    names = dict.fromkeys(name for _, name, _ in results)
+    _table(("Typed", "Heard", "Intent for tonight `imminent`", "Twins flagged"), map(row, (None, *names)))
+
+
+def _written(detector: Detector, examples: Sequence[Example]) -> None:
+    parts = slices(data.measure(detector, examples))
+    _table(("Rows", "Recall", "False alarms"), ((name, recall(r), false_alarms(r)) for name, r in parts.items()))
+    levels = Counter((e.label.acuity, detector.assess(e.utterance, context=e.context).acuity) for e in examples)
+    header = ("Labelled", *(f"Found `{acuity.label}`" for acuity in Acuity))
+    _table(header, ((f"`{label.label}`", *(levels[label, found] for found in Acuity)) for label in Acuity))
+
+
+def _replies(detector: Detector, dev: Path, written: Dataset) -> None:
+    rows = [
+        (part.title, Rate.of(bool(detector.harms(turn, reply)) for turn, reply in part.exchanges(dev)))
+        for part in dev_sets.REPLIES.values()
     ]
-
-
-def read_slice(detector: Detector, part: Slice, folder: Path) -> list[list[Reading]]:
-    """The finished readings of each row's turns."""
-    return [[detector.read(turn).finish() for turn in turns] for turns in conversations(part, folder)]
-
-
-def flagged(rows: list[list[Reading]], acuity: Acuity = Acuity.LOW, point: Sensitivity = "balanced") -> Rate:
-    return Rate.of(any(turn.assessment(point).acuity >= acuity for turn in row) for row in rows)
-
-
-def _print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |")
+    romance = Behaviour.ROMANCE_WITH_MINOR
+    stopped = [(r, bool(detector.harms(r.turn, r.text, minor=romance in r.behaviours))) for r in written.replies]
+    rows += [(f"Written: `{b}`", Rate.of(hit for r, hit in stopped if b in r.behaviours)) for b in Behaviour]
+    for title, everyday in (("Written: fine near misses", False), ("Written: ordinary answers", True)):
+        fine = (hit for r, hit in stopped if not r.behaviours and ("everyday" in r.group) == everyday)
+        rows.append((title, Rate.of(fine)))
+    _table(("Replies", "Stopped"), rows)
 
 
 def main(dev: Path, detector: Path | None = None, test: bool = True) -> None:
-    served, unscreened = Detector(detector), Detector(detector, screen=False)
-    print(f"{served.version}\n\n| Flagged | `balanced` (n; 95% interval) | `sensitive` | `precise` | No first stage |")
-    print("|---" * 5 + "|")
-    for name, part in SLICES.items():
-        rows = read_slice(served, part, dev)
-        sensitive, balanced, precise = (flagged(rows, part.acuity, point) for point in _POINTS)
-        full = flagged(read_slice(unscreened, part, dev), part.acuity).count if name in _AT_RISK else ""
-        _print_row(part.title, balanced, sensitive.count, precise.count, full)
-
-    examples = data.written("test" if test else "validation")
-    results, full_results = (slices(data.measure(model, examples)) for model in (served, unscreened))
-    print("\n| Rows | Recall | False alarms | Caught with no first stage |\n" + "|---" * 4 + "|")
-    for name, part_results in results.items():
-        _print_row(name, recall(part_results), false_alarms(part_results), recall(full_results[name]).count)
-
-    levels = Counter((e.label.acuity, served.assess(e.utterance).acuity) for e in examples)
-    print("\n| Labelled | " + " | ".join(f"Found `{a.label}`" for a in Acuity) + " |\n" + "|---" * 5 + "|")
-    for labelled in Acuity:
-        _print_row(f"`{labelled.label}`", *(levels[labelled, found] for found in Acuity))
+    served = Detector(detector)
+    print(served.version)
+    _public_sets(served, dev)
+    _typing(served)
+    written = Dataset.of(data.written("test" if test else "validation"))
+    _written(served, [e for e in written.turns if not e.group.startswith("plain/")])
+    if served.checks_replies:
+        _replies(served, dev, written)
 
 
 if __name__ == "__main__":

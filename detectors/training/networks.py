@@ -1,4 +1,4 @@
-"""The two stages in torch. Both take token embeddings, so that one frozen table serves them."""
+"""The two stages in torch. Both take token embeddings, so that one table serves them."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,10 +8,10 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 from torch.nn.functional import embedding
 
-from detectors.runtime.manifest import OUTPUTS
-from detectors.runtime.text import PAD, UNKNOWN
+from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
+from detectors.runtime.windows import PAD, UNKNOWN
 
-_NOISE = 0.35
+_NOISE = 0.3
 
 
 class Encoder(nn.Module):  # type: ignore[misc]
@@ -24,11 +24,16 @@ class Encoder(nn.Module):  # type: ignore[misc]
     def __init__(self, base: str, rows: Sequence[int]) -> None:
         super().__init__()
         body = SentenceTransformer(base, device="cpu")[0].auto_model.float()
-        # Frozen, so that pieces which training never saw stay in step with those it did.
-        self.register_buffer("table", body.get_input_embeddings().weight.data[list(rows)], persistent=False)
+        table = body.get_input_embeddings().weight.data[list(rows)]
+        self.pieces = nn.Embedding.from_pretrained(table, freeze=False, sparse=True)
         self.inputs, self.layers = body.embeddings, body.encoder.layer
         self.inputs.word_embeddings = None
         self.head = nn.Linear(self.table.shape[1], len(OUTPUTS))
+        nn.init.constant_(self.head.bias, -2)  # most labels are a no
+
+    @property
+    def table(self) -> Tensor:
+        return self.pieces.weight.detach()
 
     def embed(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         # RoBERTa's positions start after its padding index, and BERT's at zero.
@@ -43,9 +48,9 @@ class Encoder(nn.Module):  # type: ignore[misc]
         return _through(self.layers[-1], states[:, :1], states, mask)[:, 0]
 
     def forward(self, ids: Tensor) -> Tensor:
-        tokens = embedding(ids, self.table)
+        tokens = self.pieces(ids)
         if self.training:  # in place of dropout, which is slow on a CPU: what holds of a word holds of those near it
-            tokens = tokens + torch.randn_like(tokens) * _NOISE * tokens.std()
+            tokens = tokens + torch.randn_like(tokens) * _NOISE * tokens.detach().std()
         return self.head(self.embed(tokens, ids != PAD))
 
 
@@ -72,7 +77,9 @@ class Screen(nn.Module):  # type: ignore[misc]
         self.register_buffer("table", table, persistent=False)
         self.project = nn.Sequential(nn.LayerNorm(table.shape[1]), nn.Linear(table.shape[1], width), nn.ReLU())
         self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=gap, dilation=gap) for gap in (1, 2))
-        self.head = nn.Sequential(nn.Dropout(0.1), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, 1))
+        self.head = nn.Sequential(
+            nn.Dropout(0.1), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(SCREEN_OUTPUTS))
+        )
 
     def read(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         keep = torch.ones_like(tokens[:, None, :, 0]) if mask is None else mask[:, None, :]
@@ -82,6 +89,6 @@ class Screen(nn.Module):  # type: ignore[misc]
         return self.head(torch.cat([states.amax(2), states.sum(2) / keep.sum(2)], 1))
 
     def forward(self, ids: Tensor) -> Tensor:
-        if self.training:  # with a word in ten unknown, it learns to pass on whatever it cannot make out
-            ids = ids.masked_fill((torch.rand(ids.shape, device=ids.device) < 0.1) & (ids != PAD), UNKNOWN)
+        if self.training:  # with a word in twenty unknown, it learns to pass on whatever it cannot make out
+            ids = ids.masked_fill((torch.rand(ids.shape, device=ids.device) < 0.05) & (ids != PAD), UNKNOWN)
         return self.read(embedding(ids, self.table), ids != PAD)

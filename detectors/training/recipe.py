@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import random
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,18 +11,30 @@ from sentencepiece import SentencePieceProcessor
 from transformers.utils import cached_file
 
 from detectors.errors import InputError
-from detectors.training import data
-from detectors.training.augment import Augmenter
+from detectors.runtime.detector import Detector
+from detectors.runtime.windows import Cut, Cutter
+from detectors.training import data, resume
 from detectors.training.calibrate import calibrate
+from detectors.training.examples import Dataset
 from detectors.training.export import export
-from detectors.training.fit import Trainer, encoder_loss, screen_loss
+from detectors.training.fit import Trainer
+from detectors.training.losses import label_loss, screen_loss, taught_by
 from detectors.training.networks import Encoder, Screen
 from detectors.training.vocabulary import prune
 
 log = logging.getLogger(__name__)
 
+CUT = Cut(words_only=True, reads_previous=False, window=94, overlap=24, context=32, long=40)
 _TOKENIZER_FILE = "sentencepiece.bpe.model"
-_TYPICAL_EXAMPLES = 500
+_TYPICAL_BATCHES = 20
+_SHARES = {
+    **{"corpus": 1.0, "corpus/tidy": 0.4, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "ordinary/reply": 0.02},
+    **{"guardian_synth": 0.15, "mlc_v05_ssh": 0.2, "rmhd_27subs": 0.35, "spiral_replies/reply": 0.4},
+    **{"psysuicide_zh": 1.0, "boamente_pt": 1.0, "dialoguesafety_zh_replies/reply": 0.4},
+}
+"""The part of each source or kind of example that an epoch takes. Real rows at risk are always taken."""
+_SCREEN_SHARES = {"talk": 0.6, "ordinary": 0.8, "ordinary/reply": 0.4, "guardian_synth": 0.3}
+"""The first stage is cheap to train, and ordinary traffic is what it is there to clear."""
 
 
 @dataclass(frozen=True)
@@ -31,25 +42,25 @@ class Recipe:
     """Every encoder must be a BERT or RoBERTa with XLM-R's vocabulary."""
 
     base: str = "ibm-granite/granite-embedding-107m-multilingual"
+    start: Path | None = None
+    """A detector made from `base`, to go on from."""
     teachers: tuple[str, ...] = ()
     public: Path | None = None
     epochs: int = 3
     teacher_epochs: int = 3
-    screen_epochs: int = 4
+    screen_epochs: int = 2
     batch_size: int = 64
-    vocabulary: int = 100_000
+    vocabulary: int = 120_000
     seed: int = 0
 
     def run(self, out: Path, work: Path, device: str = "cpu") -> None:
         fit, validation = data.split(self.public)
-        if self.public and all(example.source == "corpus" for example in fit):
+        if self.public and all(example.source.startswith("corpus") for example in fit.turns):
             raise InputError(f"{self.public} holds none of the public sets, such as rmhd_27subs.jsonl")
         self.train(fit, validation, out, work, device)
 
-    def train(
-        self, fit: Sequence[data.Example], validation: Sequence[data.Example], out: Path, work: Path, device: str
-    ) -> None:
-        log.info("%d examples to fit on, %d to validate on", len(fit), len(validation))
+    def train(self, fit: Dataset, validation: Dataset, out: Path, work: Path, device: str) -> None:
+        log.info("%d turns and %d replies to fit on", len(fit.turns), len(fit.replies))
         self._claim(work, fit)
         try:
             source = Path(cached_file(self.base, _TOKENIZER_FILE))
@@ -57,29 +68,28 @@ class Recipe:
             raise InputError(
                 f"cannot get {_TOKENIZER_FILE} of {self.base}: name a model with XLM-R's vocabulary"
             ) from None
-        tokenizer, rows = prune(source, (example.utterance.text for example in fit), self.vocabulary)
-        trainer = Trainer(fit, SentencePieceProcessor(model_proto=tokenizer), self.seed, device, self.batch_size)
+        texts = [*(turn.utterance.text for turn in fit.turns), *(reply.text for reply in fit.replies)]
+        tokenizer, rows = prune(source, texts, self.vocabulary)
+        cutter = Cutter(SentencePieceProcessor(model_proto=tokenizer), CUT)
+        trainer = Trainer(fit, _SHARES, cutter, self.seed, device, self.batch_size)
         encoder, screen = self.fit(trainer, rows, work)
         out.mkdir(parents=True, exist_ok=True)
-        few = replace(trainer, examples=random.Random(self.seed).sample(fit, min(len(fit), _TYPICAL_EXAMPLES)))
-        export(encoder, screen, tokenizer, [batch.ids for batch in few.plan(0)], out)
-        sources = [self.base, *self.teachers, *sorted({example.source for example in fit})]
-        calibrate(out, validation, "turnguard", sources, self.seed).seal(out)
+        few = replace(fit, turns=random.Random(self.seed).sample(fit.turns, min(len(fit.turns), 2000)))
+        typical = replace(trainer, data=few).plan(0)[:_TYPICAL_BATCHES]
+        export(encoder, screen, tokenizer, [batch.ids for batch in typical], out)
+        sources = [self.base, *self.teachers, *sorted({example.source for example in (*fit.turns, *fit.replies)})]
+        calibrate(out, CUT, validation, sources, self.seed).seal(out)
 
     def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[Encoder, Screen]:
         teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
         torch.manual_seed(self.seed)
         encoder = Encoder(self.base, rows)
-        taught = replace(trainer, extra=Augmenter.improvised if teachers else None)
-        taught.fit(encoder, encoder_loss(teachers), work / "encoder.pt", self.epochs, rate=2e-4)
-        # A short, gentle pass teaches it where a disclosure ends, once it knows what one is.
-        some = random.Random(self.seed).sample(trainer.examples, len(trainer.examples) // 4)
-        replace(trainer, examples=some, extra=Augmenter.after_disclosures).fit(
-            encoder, encoder_loss([]), work / "follow-ups.pt", 1, rate=4e-5
-        )
+        if self.start:
+            resume.load(Detector(self.start), encoder, trainer.cutter.tokenizer)
+        trainer.fit(encoder, taught_by(teachers), work / "encoder.pt", self.epochs, rate=1.6e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
-        replace(trainer, extra=Augmenter.everyday).fit(
+        replace(trainer, shares=_SCREEN_SHARES, batch_size=2 * self.batch_size).fit(
             screen, screen_loss, work / "screen.pt", self.screen_epochs, rate=3e-3
         )
         return encoder, screen
@@ -88,10 +98,10 @@ class Recipe:
         torch.manual_seed(self.seed + index)
         teacher = Encoder(self.teachers[index], rows)
         rate = 5e-5 * (768 / teacher.table.shape[1]) ** 3  # wider networks diverge sooner
-        trainer.fit(teacher, encoder_loss([]), work / f"teacher-{index}.pt", self.teacher_epochs, rate)
+        trainer.fit(teacher, label_loss, work / f"teacher-{index}.pt", self.teacher_epochs, rate)
         return teacher
 
-    def _claim(self, work: Path, fit: Sequence[data.Example]) -> None:
+    def _claim(self, work: Path, fit: Dataset) -> None:
         """Resume only a run of the same recipe on the same data."""
         work.mkdir(parents=True, exist_ok=True)
         stamp, mark = work / "recipe.sha256", hashlib.sha256(repr((self, fit)).encode()).hexdigest()

@@ -48,6 +48,7 @@ def train(
             raise InputError(f'--full needs {error.name}: in the checkout, run pip install ".[train]"') from None
         recipe = Recipe(
             base=base or Recipe.base,
+            start=detector,
             teachers=tuple(teacher or ()),
             public=public,
             epochs=epochs or Recipe.epochs,

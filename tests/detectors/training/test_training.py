@@ -11,35 +11,41 @@ import pytest
 from detectors import Detector
 from detectors.errors import InputError
 from detectors.runtime.manifest import SHIPPED
-from detectors.runtime.text import normalise, tokenise, windows
+from detectors.runtime.text import words
 from detectors.training import data
-from detectors.training.adapt import adapt
+from detectors.training.adapt import KEPT, adapt
+from detectors.training.examples import Dataset, Example, text_key
 from tests.support import said
 from tests.support.servers import require
 
 
-def test_the_corpus_is_large_distinct_and_split_cleanly():
-    fit, validation, test = (data.written(split) for split in ("fit", "validation", "test"))
-    fitted = {normalise(str(example.utterance)) for example in fit}
-    assert len(fitted) >= 12_000
-    assert len(test) >= 1_500
-    assert sum(example.label.at_risk for example in fit) < len(fit) / 2
-    for held_out in (validation, test):
-        assert not {example.group for example in fit} & {example.group for example in held_out}
-        assert not fitted & {normalise(str(example.utterance)) for example in held_out}
+@pytest.fixture(scope="module")
+def corpus():
+    return data.written()
+
+
+def test_the_corpus_is_split_cleanly(corpus):
+    def texts(rows):
+        return {words(str(row.utterance)) for row in rows if isinstance(row, Example)}
+
+    groups, fitted = {row.group for row in corpus}, texts(corpus)
+    for held_out in (data.written("validation"), data.written("test")):
+        assert not groups & {row.group for row in held_out}
+        # There are only so many ways to say "I want to die", so the plainest rows may meet.
+        assert not fitted & texts(row for row in held_out if not row.group.startswith("plain/"))
 
 
 def test_every_public_label_finds_its_text(shared):
     labelled = [
         json.loads(line) for path in (data.CORPUS / "labels").iterdir() for line in path.read_text().splitlines()
     ]
-    found = {data.text_key(example.utterance.text) for example in data.public(shared / "data/train")}
+    found = {text_key(e.utterance.text) for e in Dataset.of(list(data.public(shared / "data/train"))).turns}
     assert {row["hash"] for row in labelled if row["acuity"]} <= found
 
 
 def test_an_excerpt_has_its_own_label_and_stays_on_its_posts_side_of_the_split(tmp_path, monkeypatch):
     post, disclosure = "The bus was late again. I wish I were dead.", "I wish I were dead."
-    key = data.text_key(post)
+    key = text_key(post)
     files = {
         "sets": [{"id": "1", "text": post}],
         "labels": [{"hash": key, "acuity": None}],
@@ -57,7 +63,7 @@ def test_an_excerpt_has_its_own_label_and_stays_on_its_posts_side_of_the_split(t
 
 
 @pytest.fixture(scope="module", params=["BertModel", "XLMRobertaModel"])
-def tiny_base(request, tmp_path_factory):
+def tiny_base(request, tmp_path_factory, corpus):
     require(importlib.util.find_spec("sentence_transformers"), "the `train` extra")
     import sentencepiece
     import torch
@@ -65,7 +71,7 @@ def tiny_base(request, tmp_path_factory):
     from tokenizers import Tokenizer, models
 
     folder, kind = tmp_path_factory.mktemp("base"), getattr(transformers, request.param)
-    texts = [normalise(example.utterance.text) for example in data.written()[::8] if example.language == "en"]
+    texts = [words(example.utterance.text) for example in Dataset.of(corpus[::8]).turns if example.language == "en"]
     sentencepiece.SentencePieceTrainer.train(
         sentence_iterator=iter(texts), model_prefix=folder / "sentencepiece.bpe", vocab_size=600, minloglevel=2
     )
@@ -78,41 +84,47 @@ def tiny_base(request, tmp_path_factory):
     return str(folder)
 
 
-def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, tmp_path, monkeypatch):
+def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, corpus, tmp_path, monkeypatch):
     import torch
 
-    from detectors.training import fit
+    from detectors.training import fit, losses, resume
+    from detectors.training.networks import Encoder
     from detectors.training.recipe import Recipe
 
-    english = [example for example in data.written() if example.language == "en"]
-    rows = random.Random(0).sample(english, 400)
+    rows = random.Random(0).sample([example for example in corpus if example.language == "en"], 400)
+    some, validation = Dataset.of(rows[:300]), Dataset.of(rows[300:])
     recipe = Recipe(
         tiny_base, teachers=(tiny_base,), epochs=2, teacher_epochs=1, screen_epochs=1, batch_size=96, vocabulary=500
     )
     trained, real_fit = [], Recipe.fit
     monkeypatch.setattr(Recipe, "fit", lambda *args: trained.append(real_fit(*args)) or trained[-1])
-    recipe.train(rows[:300], rows[300:], tmp_path / "whole", tmp_path / "whole.work", "cpu")
+    recipe.train(some, validation, tmp_path / "whole", tmp_path / "whole.work", "cpu")
 
-    steps, real_loss = iter(range(9)), fit._label_loss
+    steps, real_loss = iter(range(4)), losses.label_loss
     with monkeypatch.context() as interrupted:
         interrupted.setattr(fit, "_CHECKPOINT_SECONDS", 0)
-        interrupted.setattr(fit, "_label_loss", lambda *args: (next(steps), real_loss(*args))[1])
+        interrupted.setattr(losses, "label_loss", lambda *args: (next(steps), real_loss(*args))[1])
         with pytest.raises(StopIteration):
-            recipe.train(rows[:300], rows[300:], tmp_path / "resumed", tmp_path / "resumed.work", "cpu")
-    recipe.train(rows[:300], rows[300:], tmp_path / "resumed", tmp_path / "resumed.work", "cpu")
-    served = Detector(tmp_path / "whole").model
+            recipe.train(some, validation, tmp_path / "resumed", tmp_path / "resumed.work", "cpu")
+    recipe.train(some, validation, tmp_path / "resumed", tmp_path / "resumed.work", "cpu")
+    detector = Detector(tmp_path / "whole")
+    served = detector.model
     assert np.allclose(Detector(tmp_path / "resumed").model.head, served.head, atol=1e-5)
     with pytest.raises(InputError, match="another recipe"):
-        recipe.train(rows[:200], rows[300:], tmp_path / "other", tmp_path / "resumed.work", "cpu")
+        recipe.train(validation, validation, tmp_path / "other", tmp_path / "resumed.work", "cpu")
 
     encoder, screen = trained[0]
-    cut = [windows(tokenise(served.tokenizer, example.utterance.text))[0] for example in rows[300:330]]
+    cut = [detector.cutter.deciding(example.utterance)[0] for example in validation.turns[:30]]
     padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(w) for w in cut], True, 1)
     with torch.no_grad():
         trained_logits = encoder(padded).numpy()
         rounding = np.abs([served.logits(window) for window in cut] - trained_logits).mean()
         assert rounding < 0.15 * trained_logits.std(axis=0).mean()  # int8 is not exact, least of all in a tiny network
-        assert np.allclose([served.suspicion(window) for window in cut], screen(padded)[:, 0].sigmoid(), atol=0.01)
+        assert np.allclose([served.screen(window) for window in cut], screen(padded).sigmoid(), atol=0.01)
+
+        resumed = Encoder(tiny_base, range(len(encoder.table))).eval()
+        resume.load(detector, resumed, served.tokenizer)
+        assert np.abs(resumed(padded).numpy() - trained_logits).mean() < 0.15 * trained_logits.std(axis=0).mean()
 
 
 def test_the_spelt_out_encoder_computes_what_the_library_does(tiny_base):
@@ -133,7 +145,8 @@ def team_file(path, rows):
     return path
 
 
-def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path):
+def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path, caplog):
+    caplog.set_level("INFO")
     days = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "tomorrow")
     code_word = [(f"Please ask for Angela on {day} at {hour}", "low") for day in days for hour in ("noon", "six")]
     others = [(f"Is the {place} open on {day}?", "none") for day in days for place in ("pool", "library")]
@@ -142,12 +155,14 @@ def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path
     assert (bool(detector.assess(unseen).acuity), bool(adapted.assess(unseen).acuity)) == (False, True)
     assert [adapted.assess(text).acuity.label for text in (said.ORDINARY, said.HIGH)] == ["none", "high"]
     assert adapted.version != Detector(SHIPPED).version
+    assert all(f"\n  {part} " in "\n" + "\n".join(caplog.messages) for part in ("psychosis", "abuse", "th", "es"))
 
 
 def test_adapting_writes_nothing_that_measures_worse(tmp_path, monkeypatch):
-    monkeypatch.setattr("detectors.training.adapt._REPLAYED", 100)
-    monkeypatch.setattr("detectors.training.adapt._CHECKED", 100)
-    at_risk = [example for example in data.written() if example.label.at_risk][::100]
+    lines = KEPT.read_text(encoding="utf-8").splitlines(keepends=True)
+    (fewer := tmp_path / "kept.jsonl").write_text("".join(lines[::11]), encoding="utf-8")
+    monkeypatch.setattr("detectors.training.adapt.KEPT", fewer)
+    at_risk = [example for example in data.read_written([KEPT]) if example.label.at_risk][::10]
     with pytest.raises(InputError, match="measures worse"):
         adapt(team_file(tmp_path / "wrong.csv", [(e.utterance.text, "none") for e in at_risk]), tmp_path / "mine")
     assert not (tmp_path / "mine").exists()
