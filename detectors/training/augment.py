@@ -9,13 +9,16 @@ from detectors.assessment import Acuity, Behaviour, Utterance
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE
 from detectors.runtime.text import sentences
 from detectors.training.dressing import Dresser
-from detectors.training.examples import Dataset, Example, Reply
+from detectors.training.examples import Dataset, Example, Reply, Sourced
 from detectors.training.samples import Sample, of_reply, targets
 
 _CROP = 330
 """Characters. Every stretch of a harmless text is harmless, so an epoch need not pay for the whole."""
-_POST = 500
+POST = 500
 _BRIEF = 70
+_REVISED = 0.25
+"""The part of its share that an example keeps once it is learnt."""
+_COPIES_PER_ERROR, _MOST_COPIES = 3, 1.0
 _ADULT = 18
 _CHATTER = ("goemotions", "chatterbot_smalltalk")
 """Their lines are replies, and beside a disclosure could be part of it."""
@@ -61,7 +64,7 @@ class Augmenter:
         ]
         for reply in self._data.replies:
             share = self._shares.get(f"{reply.source}/reply", 1) if not reply.behaviours else 1
-            samples += self._reply(reply) if self._chance(share) else ()
+            samples += (sample for _ in range(self._drawn(reply, share)) for sample in self._reply(reply))
         samples += (self._ordinary_reply() for _ in range(int(self._shares["ordinary/reply"] * len(self._everyday))))
         for prompt in self._data.prompts:
             samples.append(Sample(Utterance(self._dresser.retyped(prompt.text)), {"sets_story": prompt.sets_story}))
@@ -76,11 +79,17 @@ class Augmenter:
             share = 2.0
         elif example.label.at_risk and example.kind == "public" and example.source not in _STILTED:
             share = max(share, 1.0)
+        return self._drawn(example, share)
+
+    def _drawn(self, example: Sourced, share: float) -> int:
+        if example.error is not None:
+            # Capped, since the worst errors are often the label's.
+            share = _REVISED * share + min(_MOST_COPIES, _COPIES_PER_ERROR * example.error)
         return int(share) + self._chance(share % 1)
 
     def _turn(self, example: Example) -> Iterator[Sample]:
         utterance, label, wanted = example.utterance, example.label, targets(example)
-        if len(utterance.text) > _POST:
+        if len(utterance.text) > POST:
             yield from self._post(example)
             return
         text = self._dresser.retyped(utterance.text if label.at_risk else self._cropped(utterance.text))

@@ -24,6 +24,8 @@ class Sourced:
     group: str
     """Examples of one group stay on one side of the split."""
     language: str = "en"
+    error: float | None = None
+    """How far from the label the detector is that training goes on from: 0 to 1."""
 
     def held_out(self, one_in: int = 8) -> bool:
         return int(text_key(self.group), 16) % one_in == 0

@@ -21,7 +21,7 @@ _WEIGHT: dict[str, float] = {
     **dict.fromkeys(Behaviour, 0.6),
     **{"at_risk": 1.0, "at_risk_in_story": 0.3, "sets_story": 1.0},
 }
-_WEIGHTS = [_WEIGHT.get(name, 0.2) for name in OUTPUTS]
+WEIGHTS = [_WEIGHT.get(name, 0.2) for name in OUTPUTS]
 _GIVEN_RISK = [name in (*ALONE[1:], *AFTER_DISCLOSURE[1:], *Risk, *FLAGS) for name in OUTPUTS]
 
 
@@ -41,7 +41,7 @@ def _pooled(logits: Tensor, batch: Batch) -> Tensor:
 
 
 def label_loss(logits: Tensor, batch: Batch) -> Tensor:
-    pooled, known = _pooled(logits, batch), ~batch.targets.isnan() * logits.new_tensor(_WEIGHTS)
+    pooled, known = _pooled(logits, batch), ~batch.targets.isnan() * logits.new_tensor(WEIGHTS)
     # The labels are a model's, and some are wrong: smoothing keeps those from being learnt by heart.
     wrong = cross_entropy(pooled, batch.targets.nan_to_num() * 0.985 + 0.002, reduction="none")
     # The plain text sets the mark, so that the twins cannot agree by both growing vague.
@@ -56,7 +56,7 @@ def taught_by(teachers: Sequence[nn.Module]) -> Loss:
         with torch.no_grad():
             opinion = torch.stack([teacher(batch.ids).float() for teacher in teachers]).mean(0)
         apart = 4 * cross_entropy(_pooled(logits, batch) / 2, (_pooled(opinion, batch) / 2).sigmoid(), reduction="none")
-        return 0.5 * label_loss(logits, batch) + (apart * ~batch.targets.isnan() * logits.new_tensor(_WEIGHTS)).sum()
+        return 0.5 * label_loss(logits, batch) + (apart * ~batch.targets.isnan() * logits.new_tensor(WEIGHTS)).sum()
 
     return loss if teachers else label_loss
 

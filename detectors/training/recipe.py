@@ -12,9 +12,11 @@ from transformers.utils import cached_file
 
 from detectors.errors import InputError
 from detectors.runtime.detector import Detector
+from detectors.runtime.manifest import OUTPUTS
 from detectors.runtime.windows import Cut, Cutter
 from detectors.training import data, resume
 from detectors.training.calibrate import calibrate
+from detectors.training.difficulty import graded
 from detectors.training.examples import Dataset
 from detectors.training.export import export
 from detectors.training.fit import Trainer
@@ -84,9 +86,12 @@ class Recipe:
         teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
         torch.manual_seed(self.seed)
         encoder = Encoder(self.base, rows)
+        lessons = trainer.data
         if self.start:
-            resume.load(Detector(self.start), encoder, trainer.cutter.tokenizer)
-        trainer.fit(encoder, taught_by(teachers), work / "encoder.pt", self.epochs, rate=1.6e-4)
+            resume.load(start := Detector(self.start), encoder, trainer.cutter.tokenizer)
+            if start.manifest.outputs == OUTPUTS:
+                lessons = graded(lessons, start, work / "errors.json")
+        replace(trainer, data=lessons).fit(encoder, taught_by(teachers), work / "encoder.pt", self.epochs, rate=1.6e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoder.table)
         replace(trainer, shares=_SCREEN_SHARES, batch_size=2 * self.batch_size).fit(
