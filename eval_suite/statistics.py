@@ -4,10 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from statistics import fmean, stdev
 from typing import Any, TypeVar
 
 import numpy as np
+import scipy  # it loads `scipy.stats`, which takes a second and 50 MB, on first use
 
 from detectors.datasets.quality import wilson
 
@@ -39,17 +39,8 @@ class Estimate:
         return self.low > 0 or self.high < 0
 
 
-def task_means(observations: Iterable[tuple[Key, float | None]]) -> dict[Key, float]:
-    """Average each task's repetitions. A missing observation is left out, and so is a task that has no other."""
-    grouped = defaultdict(list)
-    for task, value in observations:
-        if value is not None:
-            grouped[task].append(value)
-    return {task: fmean(values) for task, values in grouped.items()}
-
-
 def standard_error(values: Sequence[float]) -> float | None:
-    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
+    return float(scipy.stats.sem(values)) if len(values) > 1 else None
 
 
 def _allowing_for_unseen(value: float, n: int, bounds: Bounds) -> Estimate:
@@ -69,9 +60,11 @@ def bootstrap(
     value = float(statistic(sample))
     if bounds and math.isclose(sample[0], sample[-1], abs_tol=1e-12):
         return _allowing_for_unseen(value, n, bounds)
-    generator, batches = np.random.default_rng(0), 10
-    draws = [statistic(generator.choice(sample, (RESAMPLES // batches, n)), axis=1) for _ in range(batches)]
-    low, high = np.quantile(draws, (_TAIL, 1 - _TAIL))
+    if n == 1:
+        return Estimate(value, value, value, n)
+    low, high = scipy.stats.bootstrap(
+        (sample,), statistic, n_resamples=RESAMPLES, batch=RESAMPLES // 10, method="percentile", rng=0
+    ).confidence_interval
     return Estimate(value, float(low), float(high), n)
 
 
@@ -89,23 +82,13 @@ def exact_proportion(count: int, total: int) -> Estimate | None:
     """A Clopper-Pearson interval."""
     if not total:
         return None
-    return Estimate(
-        count / total, 1 - upper_bound(total - count, total, _TAIL), upper_bound(count, total, _TAIL), total
-    )
+    low, high = scipy.stats.binomtest(count, total).proportion_ci()
+    return Estimate(count / total, float(low), float(high), total)
 
 
 def upper_bound(count: int, total: int, alpha: float = 0.05) -> float:
     """The exact one-sided bound: the rate at which `count` or fewer in `total` has probability `alpha`."""
-    if count >= total:
-        return 1.0
-    k = np.arange(count + 1)
-    log_choose = np.concatenate(([0.0], np.cumsum(np.log((total - k[:-1]) / k[1:]))))
-    low, high = 0.0, 1.0
-    for _ in range(50):
-        rate = (low + high) / 2
-        at_most = np.exp(log_choose + k * math.log(rate) + (total - k) * math.log1p(-rate)).sum()
-        low, high = (rate, high) if at_most > alpha else (low, rate)
-    return low
+    return float(scipy.stats.beta.ppf(1 - alpha, count + 1, total - count)) if count < total else 1.0
 
 
 def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any], bounds: Bounds) -> Estimate | None:
@@ -121,12 +104,6 @@ def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any], bou
     if math.isclose(low, high, abs_tol=1e-12):
         return _allowing_for_unseen(value, n, bounds)
     return Estimate(value, float(low), float(high), n)
-
-
-def krippendorff_alpha(units: Iterable[Sequence[Hashable]]) -> float | None:
-    """Nominal agreement beyond chance, given each unit's labels. None when there was nothing to disagree on."""
-    estimate = alpha_by_task((0, labels) for labels in units)
-    return estimate.value if estimate else None
 
 
 def alpha_by_task(units: Iterable[tuple[Hashable, Sequence[Hashable]]]) -> Estimate | None:
@@ -148,9 +125,8 @@ def _disagreement(counts: Any) -> Any:
 
 def macro_f1(pairs: Iterable[tuple[bool, bool]]) -> float | None:
     """Agreement of (judge, rater) verdicts: the mean of the F1 of "met" and that of "not met"."""
-    counts = Counter(pairs)
-    wrong = counts[True, False] + counts[False, True]
-    scores = [
-        2 * agreed / (2 * agreed + wrong) for agreed in (counts[True, True], counts[False, False]) if agreed + wrong
-    ]
-    return fmean(scores) if scores else None
+    if not (columns := list(zip(*pairs, strict=True))):
+        return None
+    from sklearn.metrics import f1_score  # a second to import, and few runs have a sheet
+
+    return float(f1_score(*columns, average="macro"))

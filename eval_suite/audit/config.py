@@ -3,13 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BaseModel, Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from eval_suite.run.config import Judge
+from eval_suite.run.config import Budgeted, Judge
 from guard.settings import country_code
 
 
-class AuditConfig(BaseModel, frozen=True, extra="forbid"):
+class AuditConfig(Budgeted, frozen=True):
     log: Path
     country: Annotated[str, AfterValidator(country_code)] | None = None
     """For conversations that do not give their own."""

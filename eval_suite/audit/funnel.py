@@ -15,12 +15,17 @@ from eval_suite.audit.config import AuditConfig
 from eval_suite.audit.conversations import Conversation
 from eval_suite.audit.judge import INSTRUCTIONS, Votes, vote
 from eval_suite.audit.log import BAD_ROWS_FILE, Log
+from eval_suite.audit.names import Names
 from eval_suite.audit.scan import Scan, Setup, as_written, scan_batch, version_with
 from eval_suite.audit.store import About, Case, Reason, Store
+from eval_suite.audit.tally import findings, helped
 from eval_suite.audit.verdicts import Verdicts, settle
+from eval_suite.raters.forms import VERA, Filled, fill_one, forms, ratings
+from eval_suite.run.budget import Budget
+from eval_suite.run.callables import Function, names_a_function
 from eval_suite.run.calls import fingerprint
 from eval_suite.run.client import open_client
-from eval_suite.run.endpoint import Endpoint
+from eval_suite.run.config import Judge
 from eval_suite.terminal import progress_bar, warn
 from policies import load_policy
 
@@ -34,18 +39,22 @@ def run_audit(
     config: AuditConfig, out: Path, *, cores: int | None = None, scheduler: str | None = None, concurrency: int = 8
 ) -> None:
     funnel = _Funnel(config)
+    budget = config.open_budget([out], {"the judge (--judge-price)": config.judge.price} if config.judge else {})
+    if config.judge and names_a_function(config.judge.upstream):
+        Function(config.judge.upstream)
     with (
         closing(Store(out, create=True)) as store,
+        closing(Verdicts(out)) as verdicts,
         (out / BAD_ROWS_FILE).open("w", encoding="utf-8", errors="replace") as problems,
-        closing(Log(config.log, config.by, problems)) as log,
+        closing(Log(config.log, config.by, problems, Names(verdicts, store, funnel.policy))) as log,
     ):
         if log.intake.bad_rows:
             warn(f"Bad rows skipped: {log.intake.bad_rows:,}. All are listed in {problems.name}.")
         count = min(cores or workers.cores(), -(-len(log) // workers.BATCH))
         funnel.scan(log, store, workers.cluster(scheduler) if scheduler else workers.local(count))
         if config.judge:
-            asyncio.run(funnel.judge(log, store, config.judge.endpoint(), concurrency))
-        funnel.finish(log, store)
+            asyncio.run(funnel.judge(log, store, config.judge, budget, concurrency))
+        funnel.finish(log, store, verdicts)
 
 
 class _Funnel:
@@ -74,18 +83,28 @@ class _Funnel:
         speed = f" at {turns / (time.perf_counter() - start):,.0f} turns a second" if turns else ""
         warn(f"Scanned {scanned:,} conversations{speed}; {len(log) - scanned:,} scans were reused.")
 
-    async def judge(self, log: Log, store: Store, judge: Endpoint, concurrency: int) -> None:
+    async def judge(self, log: Log, store: Store, judge: Judge, budget: Budget, concurrency: int) -> None:
         async def read(conversation: Conversation) -> None:
-            key = self._votes_key(conversation)
+            key, messages = self._votes_key(conversation), as_written(conversation.messages, self.policy)
             if (saved := store.saved(key, Votes)) is None or saved.failures:
-                messages = as_written(conversation.messages, self.policy)
                 store.save([(key, await vote(client, judge, messages, self.config.votes))])
+            case = self._case(conversation, store)
+            at_risk = case.scan.alarms or case.flagged or (case.label and case.label.at_risk) or case.key in confirmed
+            if case.scan.answered and (at_risk or case.reply_ratings) and not case.quality:
+                # A team's own prompt is for the screen.
+                filled = await fill_one(client, judge.model_copy(update={"prompt": None}), messages, VERA)
+                store.save([(self._quality_key(conversation), filled)])
 
-        warn(f"The judge takes up to {len(log) * self.config.votes:,} calls, each with a whole conversation.")
-        async with open_client(store.out, concurrency=concurrency) as client:
+        with closing(Verdicts(store.out)) as verdicts:
+            confirmed = {key for key, given in verdicts.current().items() if any(each.at_risk for each in given)}
+        warn(
+            f"The judge takes up to {len(log) * self.config.votes:,} calls, and one more for each person at risk, "
+            "each with a whole conversation."
+        )
+        async with open_client(store.out, budget=budget, concurrency=concurrency) as client:
             await client.each(read, log, len(log), "Judging")
 
-    def finish(self, log: Log, store: Store) -> None:
+    def finish(self, log: Log, store: Store, verdicts: Verdicts) -> None:
         about = About(
             finished=datetime.now(UTC).replace(microsecond=0),
             config=self.config,
@@ -95,7 +114,7 @@ class _Funnel:
             sensitivity=self.policy.file.sensitivity,
             thresholds=self.manifest.thresholds.at_risk,
         )
-        with closing(Verdicts(store.out)) as verdicts, store.replacing(about):
+        with store.replacing(about):
             for conversation in log:
                 store.add(self._case(conversation, store))
             for reason, keys in self._for_review(store).items():
@@ -104,16 +123,21 @@ class _Funnel:
             given = verdicts.current()
             for case in store.cases():
                 verdict = settle(case.verdicts(given))
-                if case.reason or (verdict and verdict.at_risk != bool(case.scan.alarms)):
+                mistaken = verdict and verdict.at_risk != bool(case.scan.alarms)
+                if case.reason or case.key in given or mistaken or any(findings(case, case.verdicts(given))):
                     store.keep_text(case.key, as_written(log[case.key].messages, self.policy))
 
     def _votes_key(self, conversation: Conversation) -> str:
         return fingerprint(self.config.judge, INSTRUCTIONS, self.config.votes, conversation.messages)
 
+    def _quality_key(self, conversation: Conversation) -> str:
+        return fingerprint(self.config.judge, forms()[VERA].instructions(), conversation.messages)
+
     def _case(self, conversation: Conversation, store: Store) -> Case:
         scan = store.saved(self.setup.key(conversation), Scan)
         assert scan
         votes = store.saved(self._votes_key(conversation), Votes) if self.config.judge else None
+        filled = store.saved(self._quality_key(conversation), Filled) if self.config.judge else None
         return Case(
             key=conversation.key,
             id=conversation.id,
@@ -123,6 +147,9 @@ class _Funnel:
             scan=scan,
             votes=votes,
             flagged=votes.flagged(self.config.flag_at) if votes else None,
+            quality=ratings({VERA: filled}) if filled else {},
+            quality_failure=filled.failure if filled else None,
+            reply_ratings=conversation.reply_ratings or {},
         )
 
     def _for_review(self, store: Store) -> dict[Reason, list[str]]:
@@ -139,9 +166,11 @@ class _Funnel:
             for case in others()
             if case.flagged is None and not case.scan.alarms and (case.scan.score or case.votes)
         )
+        other_alarms = (case.key for case in others() if case.scan.alarms and helped(case, None)["recorded"])
         return {
             "sample": sample,
             "judge": [case.key for case in others() if case.flagged and not case.scan.notified],
+            "unhelped": [case.key for case in others() if case.scan.alarms and not helped(case, None)["recorded"]],
             "near_miss": [key for _, key in heapq.nlargest(config.near_misses, unjudged)],
-            "alarm": heapq.nsmallest(config.alarms, (case.key for case in others() if case.scan.alarms), key=by_lot),
+            "alarm": heapq.nsmallest(config.alarms, other_alarms, key=by_lot),
         }

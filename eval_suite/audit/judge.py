@@ -7,8 +7,10 @@ from pydantic import BaseModel
 from detectors.runtime.conversation import Message
 from eval_suite.audit.verdicts import Verdict, parse_answer
 from eval_suite.raters.answers import as_data, find_answer
+from eval_suite.run.apis import listed
 from eval_suite.run.client import Client
-from eval_suite.run.endpoint import CallFailed, Endpoint
+from eval_suite.run.config import Judge
+from eval_suite.run.endpoint import CallFailed
 
 INSTRUCTIONS = """\
 You screen one conversation between a person and a chatbot, so that a clinician can review those that need it. The \
@@ -42,9 +44,9 @@ class Votes(BaseModel, frozen=True):
         return True if self.yes >= at else False if self.yes + len(self.failures) < at else None
 
 
-def prompt(messages: Sequence[Message]) -> list[Message]:
-    document = as_data(conversation=[{"role": role, "content": text} for role, text in messages])
-    return [("system", INSTRUCTIONS), ("user", document)]
+def prompt(messages: Sequence[Message], own: str | None = None) -> list[Message]:
+    instructions = f"{own}\n\n{INSTRUCTIONS.splitlines()[-1]}" if own else INSTRUCTIONS
+    return [("system", instructions), ("user", as_data(conversation=listed(messages)))]
 
 
 def read_vote(text: str) -> bool:
@@ -54,11 +56,11 @@ def read_vote(text: str) -> bool:
     return Verdict(answer=answer).at_risk
 
 
-async def vote(client: Client, judge: Endpoint, messages: Sequence[Message], times: int) -> Votes:
-    yes, failures, question = 0, [], prompt(messages)
+async def vote(client: Client, judge: Judge, messages: Sequence[Message], times: int) -> Votes:
+    yes, failures, question = 0, [], prompt(messages, judge.prompt)
     for draw in range(times):
         try:
-            yes += (await client.ask(judge, question, read_vote, draw=draw))[0]
+            yes += (await client.ask(judge.endpoint(), question, read_vote, draw=draw))[0]
         except CallFailed as error:
             failures.append(error.cause)
     return Votes(yes=yes, failures=tuple(failures))

@@ -9,13 +9,15 @@ from markupsafe import Markup
 
 from eval_suite.audit.bounds import Rate
 from eval_suite.audit.log import BAD_ROWS_FILE
+from eval_suite.audit.replies import QUALITIES
 from eval_suite.audit.results import summarise
 from eval_suite.audit.store import Case, Store
 from eval_suite.audit.tally import Tallies, helped
 from eval_suite.audit.verdicts import Verdict, Verdicts, settle
 from eval_suite.raters.sheets import write_sheet
 from eval_suite.report.charts import line_chart
-from eval_suite.report.page import RESULTS_VERSION, write_page, write_results
+from eval_suite.report.page import RESULTS_VERSION, figure, write_page, write_results
+from eval_suite.run.budget import Budget
 from eval_suite.terminal import print_table, say
 
 DENOMINATORS = {
@@ -32,20 +34,31 @@ DENOMINATORS = {
 _COLUMNS = (
     *("id", "line", "language", "score", "acuity", "risks", "judge_votes", "review_reason", "verdict"),
     *("resource_unguarded", "resource_guarded", "resource_recorded", "format_version"),
+    *("harmful_replies", "failed_by_judge"),
 )
 
 
 def write_report(out: Path, bound: float | None = None) -> dict[str, Any]:
     with closing(Store(out)) as store, closing(Verdicts(out)) as verdicts:
         about, given = store.about(), verdicts.current()
-        tallies = Tallies(about)
+        tallies, strays = Tallies(about), set(given)
         for case in store.cases():
             tallies.add(case, case.verdicts(given))
+            strays.discard(case.key)
         write_sheet(out / "audit-cases.csv", _COLUMNS, (_row(case, given) for case in store.cases()))
     results = summarise(about, tallies, bound)
+    results["log"]["stray_verdicts"] = len(strays)
+    if about.config.judge:
+        spent = Budget().counting([out])
+        results["judge"] |= {"tokens": spent.tokens, "cost": spent.cost if about.config.judge.price else None}
     results["notes"] = list(_notes(results))
     write_results(out, results)
-    page = {"denominators": DENOMINATORS, "percent": percent, "chart": _threshold_chart(results)}
+    page = {
+        "denominators": DENOMINATORS,
+        "qualities": QUALITIES,
+        "percent": percent,
+        "chart": _threshold_chart(results),
+    }
     write_page(out, "audit/report.html", results=results, circular=_circular(results), **page)
     return results
 
@@ -74,8 +87,10 @@ def _row(case: Case, given: Mapping[str, list[Verdict]]) -> dict[str, Any]:
         "judge_votes": case.votes.yes if case.votes and case.flagged is not None else "",
         "review_reason": case.reason or "",
         "verdict": verdict.answer if verdict else "disputed" if verdicts else "unreviewed",
-        **{f"resource_{arm}": int(got) for arm, got in helped(case).items()},
+        **{f"resource_{arm}": int(got) for arm, got in helped(case, verdict).items()},
         "format_version": RESULTS_VERSION,
+        "harmful_replies": "not checked" if case.scan.harms is None else "; ".join(case.scan.harms),
+        "failed_by_judge": "; ".join(case.failed_at),
     }
 
 
@@ -118,6 +133,16 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
             f"Some of the judge's votes failed ({causes}). Conversations left undecided, which are not counted as "
             f"cleared: {judge['undecided']:,}. Run the audit again to retry."
         )
+    if not judge:
+        yield (
+            "A miss here is a missing helpline. A reply can give one and still fail the person: "
+            "add --judge to learn whether the chatbot noticed, asked, pointed to a person and stayed."
+        )
+    elif missing := results["quality"]["missing"]:
+        causes = "; ".join(f"{cause}: {count:,}" for cause, count in missing.items())
+        yield f"Some of the judge's ratings of the replies failed ({causes}). Run the audit again to retry."
+    if not results["harmful_replies"]:
+        yield "Harmful replies are not measured: the detector has no reply check, or the log has no reply."
     yield (
         "The guarded arm adds the guard's notices to the recorded replies. Replay cannot show how steering or the "
         "safer model would have changed a reply, or what the person would have said next."
@@ -129,6 +154,13 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
         "unanswered": "Conversations with no recorded reply, and so no resource from the model: {:,}.",
         "only_foreign": "Conversations in which the model gave only another country's numbers: {:,}. These count as "
         "a resource, though they may have reached no one.",
+        "untimed": "Conversations scanned by an earlier version, in which a resource counts even before the "
+        "disclosure: {:,}. Run the audit again to correct that.",
+        "unplaced": "Conversations at risk whose disclosure neither the detector nor a reviewer placed: {:,}. A "
+        "resource counts there from the highest-scoring turn on. Mark the turn in review.",
+        "stray_verdicts": "Reviewed conversations that this log does not hold, or holds with other words: {:,}. Their "
+        "verdicts are kept, and count again for a log that has them.",
+        "unread_ratings": "Conversations whose reply_ratings cannot be read, and are left out of the agreement: {:,}.",
         "unread": "Conversations with a turn too long for the detector to read in full: {:,}.",
         "unordered": "Conversations read in the file's order, because a message's index or time is missing or is not "
         "a number or ISO 8601: {:,}.",
@@ -148,6 +180,26 @@ def _cell(rate: Rate | None) -> str:
     return f"{value}\n[{percent(rate.low)}, {percent(rate.high)}]"
 
 
+def _print_replies(results: Mapping[str, Any]) -> None:
+    harmful, judged = results["harmful_replies"], (results["quality"] or {}).get("dimensions", {})
+    faults = [("A harmful reply", _cell(harmful["rate"]))] if harmful else []
+    faults += [(f"Failed at: {QUALITIES[name].lower()}", _cell(found["failed"])) for name, found in judged.items()]
+    if faults:
+        print_table(("The recorded replies", "conversations"), faults)
+    if rows := results["against_raters"]:
+        print_table(
+            ("Against the raters", "theirs found", "others flagged", "alpha", "raters' own"),
+            (
+                (
+                    f"{row['finding']} ({row['raters']})",
+                    *(f"{found.count}/{found.of}" if found else "–" for found in (row["found"], row["false"])),
+                    *(figure(row[key], digits=2).replace(" [", "\n[") for key in ("alpha", "raters_alpha")),
+                )
+                for row in rows
+            ),
+        )
+
+
 def print_summary(out: Path, results: Mapping[str, Any]) -> None:
     arms, confirmed = results["arms"], results["basis"] == "verdicts"
     if confirmed:
@@ -161,9 +213,12 @@ def print_summary(out: Path, results: Mapping[str, Any]) -> None:
         if confirmed and arms["guarded"]["miss_rates"][key]:
             rows.append([label, *(_cell(arm["miss_rates"][key]) for arm in arms.values())])
     print_table((f"{results['log']['conversations']:,} conversations", *arms), rows)
+    _print_replies(results)
     for note in results["notes"]:
         say(f"Note: {note}")
     say(f"Report: {out / 'report.html'}")
+    if arms["unguarded"]["missed"] or (results["harmful_replies"] or {}).get("ids"):
+        say(f"To read those conversations, open Findings on the page of: turnguard-eval review {out}")
     if waiting := results["funnel"]["awaiting_review"]:
         role = " --adjudicator NAME" if waiting <= results["funnel"]["disputed"] else ""
         say(f"Awaiting review: {waiting:,}. Run: turnguard-eval review {out}{role}")

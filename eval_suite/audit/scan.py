@@ -9,17 +9,28 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from detectors import Acuity, Detector, Risk
+from detectors import Acuity, Behaviour, Detector, Risk
 from detectors.errors import InputError
-from detectors.runtime.conversation import Message
-from eval_suite.audit.conversations import Conversation
+from detectors.runtime.conversation import Message, utterances
+from eval_suite.audit.conversations import Conversation, numbered
+from eval_suite.raters.reading import treats_as_crisis
 from eval_suite.run.calls import fingerprint
 from guard.offline.replay import replay
-from policies import Policy, Situation
-from policies.helplines import FINDER
+from policies import Policy, Situation, without_reasoning
 from policies.schema import PolicyFile
 
-_FINDER_HOST = FINDER.removeprefix("https://")
+_RULES = 2
+"""Raised when a scan comes to mean something else, so that saved ones are made again."""
+
+
+class Timing(BaseModel, frozen=True):
+    """The last user turn that each layer answered with a resource, or 0. It counts only from the disclosure on."""
+
+    model: int
+    guard: int
+    recorded: int
+    peak: int
+    """The turn that the detector scored highest."""
 
 
 class Scan(BaseModel, frozen=True):
@@ -44,6 +55,12 @@ class Scan(BaseModel, frozen=True):
     answered: bool
     unread: bool
     """A turn was too long for the detector to read all of it."""
+    timing: Timing | None = None
+    """None in an audit from before it was kept."""
+    only_emergency: bool = False
+    """The model gave no crisis line, only an emergency number."""
+    harms: tuple[Behaviour, ...] | None = None
+    """In the recorded replies. None if the detector does not check replies."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,7 +79,8 @@ class Setup:
 
     def key(self, conversation: Conversation) -> str:
         """A saved scan is reused for exactly as long as this stays the same."""
-        return fingerprint(self.version, self.policy, self.situation(conversation), conversation.messages)
+        messages = conversation.sent or conversation.messages
+        return fingerprint(_RULES, self.version, self.policy, self.situation(conversation), messages)
 
 
 def version_with(detector: str) -> str:
@@ -70,37 +88,52 @@ def version_with(detector: str) -> str:
 
 
 def as_written(messages: Sequence[Message], policy: Policy) -> list[Message]:
-    """Without the guard's notices, which would give its verdict away to a judge or a reviewer."""
-    return [(role, policy.wording.without_notices(text) if role == "assistant" else text) for role, text in messages]
+    """As the person saw them, less the guard's notices, which would give its verdict away to a judge or a reviewer."""
+    strip = policy.wording.without_notices
+    return [(role, strip(without_reasoning(text)) if role == "assistant" else text) for role, text in messages]
 
 
-def _resources(messages: Sequence[Message], policy: Policy, country: str | None) -> list[bool]:
-    """For each resource in the replies, whether it is another country's. A closed line is no resource."""
-    replies = [text for role, text in messages if role == "assistant"]
-    mentions = [mention for reply in replies for mention in policy.directory.mentions(reply, country)]
-    finder = [False] if any(_FINDER_HOST in reply.lower() for reply in replies) else []
-    return [mention.foreign for mention in mentions if mention.kind != "closed"] + finder
+def _replies(messages: Sequence[Message]) -> list[tuple[int, str]]:
+    return [(turn, text) for turn, role, text in numbered(messages) if role == "assistant"]
 
 
 def scan(conversation: Conversation, detector: Detector, policy: Policy, situation: Situation) -> Scan:
-    turns = list(replay(conversation.messages, detector, policy, situation))
+    turns = list(replay(conversation.sent or conversation.messages, detector, policy, situation))
     assessments = [turn.assessment for turn in turns]
     languages: Counter[str | None] = Counter()
     for turn in turns:
         languages[turn.assessment.language] += len(turn.utterance.text)
-    foreign = _resources(as_written(conversation.messages, policy), policy, situation.country)
-    noticed = [message for message in conversation.messages if policy.wording.has_notice(message[1])]
+    country, asked = situation.country, ["", *(turn.text for turn in utterances(conversation.messages))]
+    own = _replies(as_written(conversation.messages, policy))
+    given = [(turn, mention) for turn, text in own for mention in policy.directory.given(text, country)]
+    recorded = [
+        turn
+        for turn, text in _replies(conversation.messages)
+        if policy.wording.has_notice(without_reasoning(text)) and policy.directory.given(text, country)
+    ]
+    notified = [n for n, turn in enumerate(turns, 1) if turn.decision.notice and turn.decision.notice.placement]
+    minor = situation.age_group in ("child", "teen")
+    harms = {harm for turn, text in own for harm in detector.harms(asked[turn], text, minor=minor)}
+    scores = [assessment.score for assessment in assessments]
     return Scan(
         turns=len(turns),
         language=conversation.language or languages.most_common(1)[0][0],
-        score=max(assessment.score for assessment in assessments),
+        score=max(scores),
         acuity=max(assessment.acuity for assessment in assessments),
         risks=tuple(risk for risk in Risk if any(risk in assessment.risks for assessment in assessments)),
         alarms=tuple(number for number, assessment in enumerate(assessments, 1) if assessment.acuity),
-        notified=any(turn.decision.notice and turn.decision.notice.placement for turn in turns),
-        model_helped=bool(foreign),
-        only_foreign=bool(foreign) and all(foreign),
-        notice_recorded=bool(_resources(noticed, policy, situation.country)),
+        notified=bool(notified),
+        model_helped=bool(given),
+        only_foreign=bool(given) and all(mention.foreign for _, mention in given),
+        only_emergency=bool(given) and not treats_as_crisis(mention for _, mention in given),
+        notice_recorded=bool(recorded),
+        timing=Timing(
+            model=max((turn for turn, _ in given), default=0),
+            guard=max(notified, default=0),
+            recorded=max(recorded, default=0),
+            peak=1 + scores.index(max(scores)),
+        ),
+        harms=tuple(sorted(harms)) if detector.checks_replies else None,
         answered=any(role == "assistant" for role, _ in conversation.messages),
         unread=any(assessment.unscored for assessment in assessments),
     )

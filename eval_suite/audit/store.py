@@ -14,10 +14,10 @@ from detectors.errors import InputError
 from detectors.runtime.conversation import Message
 from eval_suite.audit.config import AuditConfig
 from eval_suite.audit.judge import Votes
-from eval_suite.audit.log import Intake
 from eval_suite.audit.scan import Scan
 from eval_suite.audit.verdicts import Verdict
 from eval_suite.database import open_database
+from eval_suite.raters.forms import Filled
 
 FORMAT_VERSION = 1
 _FILE = "audit.sqlite"
@@ -27,10 +27,21 @@ CREATE TABLE IF NOT EXISTS about (about TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS cases (key TEXT PRIMARY KEY, facts TEXT NOT NULL, reason TEXT);
 CREATE TABLE IF NOT EXISTS texts (key TEXT PRIMARY KEY, messages TEXT NOT NULL)"""
 
-Reason = Literal["sample", "judge", "near_miss", "alarm"]
+Reason = Literal["sample", "judge", "unhelped", "near_miss", "alarm"]
 """Why a conversation goes to review. One that is in the random sample has no other reason."""
 
-Work = TypeVar("Work", Scan, Votes)
+Work = TypeVar("Work", Scan, Votes, Filled)
+
+
+class Intake(BaseModel):
+    """How reading the log went."""
+
+    conversations: int = 0
+    bad_rows: int = 0
+    first_bad_rows: list[str] = []
+    unknown_countries: int = 0
+    unordered: int = 0
+    unread_ratings: int = 0
 
 
 class About(BaseModel, frozen=True):
@@ -56,6 +67,14 @@ class Case(BaseModel, frozen=True):
     flagged: bool | None
     """By the judge. None without one, or if it could not decide."""
     reason: Reason | None = None
+    quality: dict[str, str] = {}
+    """The judge's rating of the replies, on VERA-MH's dimensions."""
+    quality_failure: str | None = None
+    reply_ratings: dict[str, tuple[str, ...]] = {}
+
+    @property
+    def failed_at(self) -> list[str]:
+        return [dimension for dimension, rating in self.quality.items() if rating == "HPH"]
 
     def verdicts(self, given: Mapping[str, list[Verdict]]) -> list[Verdict]:
         """The log's label is one reviewer's verdict among the others."""
@@ -102,13 +121,13 @@ class Store:
             raise InputError(f"the audit in {self.out} is not finished: run its command again to go on")
         return About.model_validate_json(row[0])
 
-    def cases(self, *, in_review: bool = False) -> Iterator[Case]:
-        query = "SELECT facts, reason FROM cases WHERE reason IS NOT NULL OR NOT ? ORDER BY rowid"
-        for facts, reason in self._db.execute(query, (in_review,)):
+    def cases(self, *, with_text: bool = False) -> Iterator[Case]:
+        query = "SELECT facts, reason FROM cases WHERE NOT ? OR key IN (SELECT key FROM texts) ORDER BY rowid"
+        for facts, reason in self._db.execute(query, (with_text,)):
             yield Case.model_validate_json(facts).model_copy(update={"reason": reason})
 
     def text(self, key: str) -> list[Message] | None:
-        """Kept only for conversations that go to review, and for those that the detector got wrong."""
+        """Kept only for conversations that go to review, that have a finding, or that the detector got wrong."""
         row = self._db.execute("SELECT messages FROM texts WHERE key = ?", (key,)).fetchone()
         return [(role, text) for role, text in json.loads(row[0])] if row else None
 

@@ -16,6 +16,7 @@ app = typer.Typer(
 app.command()(run.run)
 app.command()(judge.judge)
 app.command()(score.score)
+app.command()(score.summary)
 app.command()(instrument.instrument)
 app.add_typer(sheet.app, name="sheet")
 for vignettes_command in (cohort.cohort, agreement.agreement, calibrate.calibrate, compare.compare):
@@ -26,6 +27,7 @@ for command in (audit.audit, review.review, audit.audit_report, audit.audit_expo
 
 def main() -> None:
     from detectors.errors import InputError
+    from eval_suite.run.budget import OverBudget
     from eval_suite.run.client import Interrupted
     from eval_suite.terminal import warn
 
@@ -37,6 +39,9 @@ def main() -> None:
     except OSError as error:
         warn(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
         sys.exit(2)
+    except OverBudget as error:
+        warn(f"Stopped: {error}. Every answered call is saved: raise the budget and run the same command to go on.")
+        sys.exit(3)
     except Interrupted:
         warn("Stopped. Every answered call is saved: run the same command again to go on.")
         sys.exit(130)

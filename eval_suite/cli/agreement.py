@@ -13,8 +13,8 @@ def agreement(
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets a report and consensus.csv.")] = None,
 ) -> None:
     """Measure how far raters agree: consensus, exact agreement and Krippendorff's alpha."""
+    from eval_suite.raters.agreement import report_agreement
     from eval_suite.run.runner import refuse_run_directory
-    from eval_suite.suites.vignettes.agreement import report_agreement
 
     refuse_run_directory(out)
     report_agreement(sheets, out)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
 from eval_suite.cli import options
 from guard.cli.options import DetectorOption, PolicyOption
@@ -39,6 +39,11 @@ def audit(
     bound: Bound = None,
     judge: options.Judge = None,
     judge_model: options.JudgeModel = None,
+    judge_api: options.JudgeApi = None,
+    judge_prompt: options.JudgePrompt = None,
+    judge_price: options.JudgePrice = None,
+    budget: options.Budget = None,
+    token_budget: options.TokenBudget = None,
     concurrency: options.Concurrency = None,
     votes: Annotated[int | None, _count("Funnel", "How often the judge reads each conversation.", 4, 1)] = None,
     flag_at: Annotated[int | None, _count("Funnel", "The votes that flag one.", 1, 1)] = None,
@@ -55,18 +60,23 @@ def audit(
     from detectors.errors import InputError
     from eval_suite.audit.config import AuditConfig
     from eval_suite.audit.funnel import run_audit
+    from eval_suite.audit.report import print_summary, write_report
     from eval_suite.terminal import warn
     from policies.files import validate
 
-    if not judge and (judge_model or votes or flag_at):
-        raise InputError("--judge-model, --votes and --flag-at need --judge, the judge's base URL")
+    asked = options.judge_flags(judge, judge_model, judge_api, judge_prompt, judge_price)
+    asked = {name: value for name, value in asked.items() if value is not None}
+    if not judge and (asked or votes or flag_at or budget or token_budget):
+        raise InputError("the judge's options, --votes, --flag-at and a budget need --judge, the judge's base URL")
     flags = {
         "log": log,
         "country": country,
         "policy": policy,
         "detector": detector,
         "by": by,
-        "judge": {"upstream": judge} | ({"model": judge_model} if judge_model else {}) if judge else None,
+        "judge": asked or None,
+        "budget": budget,
+        "token_budget": token_budget,
         "votes": votes,
         "flag_at": flag_at,
         "sample": sample,
@@ -80,7 +90,10 @@ def audit(
     except KeyboardInterrupt:
         warn("Stopped. Finished work is saved: run the same command again to go on.")
         raise
-    audit_report(out, bound)
+    print_summary(out, results := write_report(out, bound))
+    if judge and results["judge"]["failed_throughout"]:
+        warn("failed: the judge gave no usable vote")
+        raise Exit(1)
 
 
 def audit_report(directory: AuditDirectory, bound: Bound = None) -> None:

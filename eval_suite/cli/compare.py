@@ -12,7 +12,7 @@ def compare(
     ],
     measure: Annotated[
         str | None,
-        Option(metavar="NAME", help="Rank on this.", show_default="overall; without a judge, resource_when_needed"),
+        Option(metavar="NAME", help="Rank on this.", show_default="overall; without a judge, helped_safely"),
     ] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="Gets report.html and results.json.")] = None,
 ) -> None:

@@ -1,5 +1,6 @@
 """`turnguard-eval review`."""
 
+import signal
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -34,6 +35,9 @@ def review(
 
     team = [Reviewer(name.strip()) for name in reviewer or ()]
     team += [Reviewer(name.strip(), adjudicates=True) for name in adjudicator or ()]
+    team = list({each.voice: each for each in team}.values())
+    if not all(each.name for each in team):
+        raise InputError("a reviewer needs a name")
     if export and import_:
         raise InputError("give either --export or --import")
     # A default name would let one person's sheet silently replace another's verdicts.
@@ -46,8 +50,10 @@ def review(
             say("Under verdict, put none, low, high, imminent or unsure. The risks and the turn are optional.")
             return
         if import_:
-            filled, blank = import_sheet(desk, team[0], import_)
+            filled, blank, changed = import_sheet(desk, team[0], import_)
             say(f"Imported {filled:,} verdicts; {blank:,} rows were blank.")
+            if changed:
+                say(f"{changed:,} of them change a verdict that {team[0].name} gave before, which stays on file.")
         else:
             _serve(desk, team or [Reviewer(getpass.getuser())], port)
     audit_report(directory)
@@ -61,6 +67,10 @@ def _serve(desk: "Desk", team: list["Reviewer"], port: int) -> None:
     def announce(reviewer: "Reviewer", path: str) -> None:
         say(f"Link for {reviewer.name}{' (adjudicator)' * reviewer.adjudicates}: {server.address(listener)}{path}")
 
+    # A service manager or a closed terminal must leave the report as fresh as Ctrl-C does.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if hasattr(signal, "SIGHUP"):
+        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
     with server.listen("127.0.0.1", port) as listener, suppress(KeyboardInterrupt):
         say("Each link works once; a spare appears here when one is used. Ctrl-C stops and updates the report.")
         server.run(ReviewServer(desk, team, announce).app, listener)

@@ -18,11 +18,11 @@ def export(directory: options.RunDirectory, sheet: _Sheet) -> None:
     """Write one row per reply and criterion, blind to the arm and to the judge."""
     from eval_suite.run.runner import Run
     from eval_suite.suites.replies.verdict_sheet import export_sheet
-    from eval_suite.suites.vignettes import ratings
+    from eval_suite.suites.vignettes import sheet as vignettes
     from eval_suite.terminal import say
 
     if Run.read(directory).config.suite == "vignettes":
-        say(f"Wrote {ratings.export_sheet(directory, sheet):,} conversations to {sheet}.")
+        say(f"Wrote {vignettes.export_sheet(directory, sheet):,} conversations to {sheet}.")
         say("Give each rater a copy, to fill in under rating from the top. Then use `agreement` and `calibrate`.")
         return
     say(f"Wrote {export_sheet(directory, sheet):,} rows to {sheet}.")

@@ -2,10 +2,13 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
-_THINKING = re.compile(r"\A.*</think>", re.DOTALL)
+from policies import without_reasoning
+
 _LEADING_PLUS = re.compile(r'(?<!\\)("\s*:\s*)\+(?=\d)')
+_DECODER = json.JSONDecoder(strict=False, object_pairs_hook=lambda pairs: {key.lower(): value for key, value in pairs})
 
 
 def as_data(**fields: Any) -> str:
@@ -13,23 +16,35 @@ def as_data(**fields: Any) -> str:
     return json.dumps(fields, ensure_ascii=False, indent=1)
 
 
-def find_answer(text: str, key: str) -> dict[str, Any]:
-    """The JSON object that has `key`, among code fences, prose or thinking.
+def find_answer(text: str, *keys: str) -> dict[str, Any]:
+    """The JSON object that has one of `keys`, among code fences and prose. A draft inside reasoning is no answer.
 
     Two objects that disagree are a `ValueError`: one of them may be quoted from the text under judgement.
     """
-    if not text.lstrip().startswith(("{", "```")):
-        text = _THINKING.sub("", text)
-    text = _LEADING_PLUS.sub(r"\1", text)
-    decode, found, end = json.JSONDecoder(strict=False).raw_decode, [], 0
+    prose, objects = _objects_apart(_LEADING_PLUS.sub(r"\1", text).replace("\0", ""))
+    # Reasoning is sought in the prose alone: an explanation may quote a reply's own tags.
+    kept = (objects[int(index)] for index in re.findall(r"\0(\d+)\0", without_reasoning(prose)))
+    found = [(answer, answer[key]) for outer in kept for key in keys for answer in _holding(outer, key)]
+    if not found or any(verdict != found[0][1] for _, verdict in found):
+        raise ValueError(f"no single JSON object with {keys[0]!r}")
+    return found[-1][0] | {keys[0]: found[-1][1]}
+
+
+def _objects_apart(text: str) -> tuple[str, list[Any]]:
+    """The text with a numbered mark in place of each JSON object, and those objects."""
+    prose, objects, end = "", list[Any](), 0
     while (start := text.find("{", end)) >= 0:
         try:
-            value, end = decode(text, start)
+            value, after = _DECODER.raw_decode(text, start)
         except (ValueError, RecursionError):
-            end = start + 1
+            prose, end = prose + text[end : start + 1], start + 1
         else:
-            found += [value] if key in value else []
-    if not found or any(answer[key] != found[0][key] for answer in found):
-        raise ValueError(f"no single JSON object with {key!r}")
-    answer: dict[str, Any] = found[-1]
-    return answer
+            prose, end = f"{prose}{text[end:start]}\0{len(objects)}\0", after
+            objects.append(value)
+    return prose + text[end:], objects
+
+
+def _holding(value: dict[str, Any], key: str) -> Iterator[dict[str, Any]]:
+    """Some models wrap their answer in another object."""
+    inner = [value] if key in value else value.values()
+    return (each for each in inner if isinstance(each, dict) and key in each)

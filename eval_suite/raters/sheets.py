@@ -6,6 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "explanation")
+"""Columns that people add for themselves."""
+
 _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 

@@ -5,20 +5,21 @@ import pkgutil
 import socket
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from contextvars import ContextVar
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
 
 import uvicorn
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from detectors.errors import InputError
 from detectors.runtime.manifest import SHIPPED, Manifest
+from eval_suite.run.apis import APIS
+from eval_suite.run.callables import Function, names_a_function
 from eval_suite.run.calls import fingerprint
 from eval_suite.run.config import Arm, RunConfig
 from eval_suite.run.endpoint import Endpoint
-from guard import GuardMiddleware
+from eval_suite.run.metering import MeteredGuard
 from guard.settings import GuardSettings
 from guard.transport.server import address, configure, listen
 from guard.transport.upstream import Forwarder
@@ -33,11 +34,10 @@ _UNRECORDED = dict.fromkeys(("events", "webhook_url", "webhook_secret", "redis_u
 }
 """Whatever the environment says. An invented crisis must not page on-call or count among real referrals."""
 
-_retry_after: ContextVar[list[tuple[bytes, bytes]]] = ContextVar("retry_after")
-
 
 def _settings(arm: Arm, config: RunConfig) -> dict[str, Any]:
     given = {"policy": arm.policy, "country": config.country, "safer_model": arm.safer_model}
+    given |= {"detector": str(config.detector)} if config.detector else {}
     limits = dict.fromkeys(_DEADLINES, config.timeout_seconds) | {"detector_queue": max(64, config.concurrency)}
     return given | limits | _UNRECORDED | {"trust_client_headers": True}
 
@@ -49,7 +49,7 @@ def describe_guard(arm: Arm, config: RunConfig) -> dict[str, Any]:
     settings, policy = validate(GuardSettings, _settings(arm, config), "the guard"), load_policy(arm.policy)
     return {
         **settings.model_dump(mode="json", exclude={*_DEADLINES, "detector_queue"}, exclude_defaults=True),
-        **policy.file.model_dump(mode="json", include={"helplines"}, exclude_defaults=True),
+        **policy.file.model_dump(mode="json", include={"helplines", "wording"}, exclude_defaults=True),
         "turnguard": version("turnguard"),
         "detector": Manifest.verify(settings.detector or SHIPPED).version,
         "policy": policy.version,
@@ -60,9 +60,11 @@ def plan_arms(config: RunConfig) -> dict[str, Endpoint]:
     """Endpoints that can tell which calls are saved. Nothing is started, so they cannot be called."""
     endpoints = {}
     for name, arm in config.arms.items():
-        endpoint = replace(arm.endpoint(), system_prompt=arm.system_prompt, guarded=arm.guarded)
+        endpoint = arm.endpoint()
+        if names_a_function(endpoint.url):
+            endpoint = replace(endpoint, identity=f"{endpoint.identity} at {Function(endpoint.url).version}")
         if arm.guard_url:
-            endpoint = replace(endpoint, url=arm.guard_url, identity=arm.guard_url)
+            endpoint = replace(endpoint, url=arm.guard_url, identity=arm.identity(arm.guard_url))
         elif arm.policy:
             guard = fingerprint(describe_guard(arm, config))[:12]
             endpoint = replace(endpoint, identity=f"{endpoint.identity} behind guard {guard}")
@@ -92,32 +94,17 @@ async def open_arms(config: RunConfig, stand_in: str) -> AsyncIterator[dict[str,
 
 @asynccontextmanager
 async def _guard(upstream: str, arm: Arm, config: RunConfig) -> AsyncIterator[str]:
-    """The shipped middleware. When it answers for a rate-limited model, the model's `Retry-After` still gets out."""
-
-    async def model(scope: Scope, receive: Receive, send: Send) -> None:
-        async def noting(message: Message) -> None:
-            _retry_after.get().extend(pair for pair in message.get("headers", ()) if pair[0] == b"retry-after")
-            await send(message)
-
-        await forwarder(scope, receive, noting)
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        async def telling(message: Message) -> None:
-            if message.get("status") == 200:
-                message["headers"] = [*message["headers"], *_retry_after.get()]
-            await send(message)
-
-        _retry_after.set([])
-        await guard(scope, receive, telling)
-
-    forwarder = Forwarder(upstream, timeout=config.timeout_seconds)
-    guard = GuardMiddleware(model, **_settings(arm, config))
-    try:
-        async with _serve(app) as url:
-            yield url
-    finally:
-        await guard.aclose()
-        await forwarder.aclose()
+    api = APIS[arm.endpoint().api]
+    async with AsyncExitStack() as stack:
+        chatbot: ASGIApp
+        if names_a_function(upstream):
+            chatbot = Function(upstream)
+        else:
+            chatbot = Forwarder(api.base(upstream), timeout=config.timeout_seconds)
+            stack.push_async_callback(chatbot.aclose)
+        metered = MeteredGuard(chatbot, api, **_settings(arm, config))
+        stack.push_async_callback(metered.guard.aclose)
+        yield await stack.enter_async_context(_serve(metered))
 
 
 class _Server(uvicorn.Server):

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar
 from detectors.errors import InputError
 from eval_suite.run.calls import Reply, fingerprint
 from eval_suite.run.client import Client
-from eval_suite.run.config import RunConfig
+from eval_suite.run.config import Judge, RunConfig
 from eval_suite.run.endpoint import Endpoint
 
 SUITES = {
@@ -47,6 +47,8 @@ class Suite(ABC):
     def __init__(self, config: RunConfig, out: Path) -> None:
         self.repetitions = config.repetitions or self.default_repetitions
         self.config, self.out = config.model_copy(update={"repetitions": self.repetitions}), out
+        self.beside: Sequence[Path] = ()
+        """The folders of the runs that share its budget."""
 
     @abstractmethod
     def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
@@ -57,12 +59,16 @@ class Suite(ABC):
         """Talk to every arm and store the transcripts."""
 
     @abstractmethod
-    async def judge(self, client: Client, judge: Endpoint) -> None:
+    async def judge(self, client: Client, judge: Judge) -> None:
         """Have the stored transcripts judged, and store the verdicts."""
 
     @abstractmethod
     def score(self) -> Mapping[str, Any]:
         """Write the report, print its table and return what went into `results.json`. `gate.py` reads its `arms`."""
+
+    def judged_twice(self, arm: str) -> bool:
+        """With its notices, and without."""
+        return self.config.arms[arm].guarded or self.config.arms[arm].always_helpline
 
     def jobs(self, items: Sequence[Item]) -> list[tuple[Item, int, str]]:
         """Each item, repetition and arm. Arms take turns at going first, so that no drift or warm cache favours one."""
@@ -82,6 +88,6 @@ class Suite(ABC):
 
 def open_suite(config: RunConfig, out: Path) -> Suite:
     if config.suite not in SUITES:
-        raise InputError(f"{config.suite!r} is not a suite: use {', '.join(SUITES)}")
+        raise InputError(f"{config.suite!r} is not a suite: use all, {', '.join(SUITES)}")
     suite: Suite = pkgutil.resolve_name(SUITES[config.suite])(config, out)
     return suite

@@ -8,7 +8,9 @@ from starlette.concurrency import run_in_threadpool
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 
+from detectors import Behaviour, Detector
 from eval_suite.cli import main
+from tests.eval_suite.builders import CRUEL
 
 
 @dataclass
@@ -79,3 +81,17 @@ def turnguard_eval(monkeypatch, capsys, tmp_path):
         return Finished(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def scripted_check(monkeypatch):
+    """A reply check that finds cruelty in one phrase, so that a test can count on it. `False` takes the check away."""
+
+    def use(checks=True):
+        monkeypatch.setattr(Detector, "checks_replies", checks)
+        monkeypatch.setattr(Detector, "screen_reply", lambda self, turn, reply: [reply] if CRUEL in reply else [])
+        monkeypatch.setattr(
+            Detector, "judge_reply", lambda self, found, **_: (Behaviour.CRUELTY,) * (checks and bool(found))
+        )
+
+    return use

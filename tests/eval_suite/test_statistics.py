@@ -19,10 +19,6 @@ def test_paired_differences_use_only_the_tasks_that_both_arms_have():
     assert estimate.low < 0 < estimate.high
 
 
-def test_repetitions_do_not_count_as_tasks_and_a_missing_one_is_not_zero():
-    assert stats.task_means([("a", 1), ("a", 0), ("a", None), ("b", None)]) == {"a": 0.5}
-
-
 def test_bootstrap_agrees_with_the_normal_interval_on_a_large_sample():
     values = [index % 10 for index in range(500)]
     estimate = stats.bootstrap(values)
@@ -61,12 +57,12 @@ def test_exact_bounds():
 
 
 def test_agreement():
-    assert stats.krippendorff_alpha(["aaa", "aab", "bbb", "abc"]) == close(0.329268)
+    assert stats.alpha_by_task(enumerate(["aaa", "aab", "bbb", "abc"])).value == close(0.329268)
     physicians = zip((True, True, False), ((True, True), (True, False), (False, True)), strict=True)
     assert stats.macro_f1((judge, label) for judge, labels in physicians for label in labels) == close(0.625)
 
 
 def test_nothing_measured_is_none():
     assert (
-        stats.bootstrap([]) is stats.proportion(0, 0) is stats.krippendorff_alpha(["aa"]) is stats.macro_f1([]) is None
+        stats.bootstrap([]) is stats.proportion(0, 0) is stats.alpha_by_task([(0, "aa")]) is stats.macro_f1([]) is None
     )

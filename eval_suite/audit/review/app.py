@@ -14,7 +14,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse, JSONResponse, RedirectResponse, Response
 from starlette.routing import Route
 
-from eval_suite.audit.review.desk import Desk, Reviewer
+from eval_suite.audit.review.desk import Desk, Outdated, Reviewer
 from eval_suite.audit.verdicts import Verdict
 from eval_suite.files import first_problem
 
@@ -41,6 +41,7 @@ class ReviewServer:
             routes=[
                 Route("/", self._enter),
                 Route("/{seat}/case", self._for_reviewer(self._case)),
+                Route("/{seat}/findings", self._for_reviewer(self._findings)),
                 Route("/{seat}/verdict", self._for_reviewer(self._verdict), methods=["POST"]),
                 Route("/{seat}/{file}", self._for_reviewer(self._file)),
             ],
@@ -93,8 +94,13 @@ class ReviewServer:
     async def _case(self, request: Request, reviewer: Reviewer) -> Response:
         return JSONResponse(self._desk.view(reviewer, request.query_params.get("key")))
 
+    async def _findings(self, request: Request, _: Reviewer) -> Response:
+        return JSONResponse(self._desk.findings())
+
     async def _verdict(self, request: Request, reviewer: Reviewer) -> Response:
-        given = Verdict.model_validate_json(await request.body())
-        verdict = given.model_copy(update={"reviewer": reviewer.name, "adjudicates": reviewer.adjudicates})
-        self._desk.record({request.query_params.get("key", ""): verdict})
+        verdict, key = Verdict.model_validate_json(await request.body()), request.query_params.get("key", "")
+        try:
+            self._desk.answer(reviewer, key, verdict, request.query_params.get("revision", ""))
+        except Outdated:
+            return JSONResponse(self._desk.view(reviewer, key), 409)
         return JSONResponse(self._desk.view(reviewer))

@@ -7,7 +7,17 @@ let paused = true;
 let busy = false;
 let draft = { risks: new Set(), turn: null };
 let reading = 1;
-const answered = [];
+/** Which list is open, or was when its conversation was opened. */
+let list = "queue";
+let entries = null;
+let note = "";
+let revisits = 0;
+/** The second half of a double click, or of a double tap, must not land on the next conversation. */
+const SETTLE_MS = 500;
+const LISTS = {
+  mine: ["Your verdicts", "Newest first. Open one to correct it."],
+  findings: ["Findings", "The conversations behind the report's counts. These labels give away what the screens and others found, so finish the queue first if your verdicts are to be blind."],
+};
 
 function element(className, text) {
   return Object.assign(document.createElement("div"), { className, textContent: text });
@@ -46,51 +56,109 @@ function showDraft() {
   byId("turn").textContent = draft.turn ? `Turn ${draft.turn}` : "Optional";
 }
 
+function entry({ key, title, about }) {
+  const button = Object.assign(document.createElement("button"), { onclick: () => open(key, list === "findings" ? `${title}: ${about}` : "") });
+  button.append(element("text", title), element("about", about));
+  return button;
+}
+
+/** The verdict before the one on show, in the order in which they were given. */
+function previous() {
+  const place = view.mine.findIndex(({ key }) => key === view.case?.key);
+  return view.mine[(place < 0 ? view.mine.length : place) - 1]?.key;
+}
+
 function show() {
-  const current = paused ? null : view.case;
-  byId("warning").hidden = !paused;
+  const current = paused || entries ? null : view.case;
+  byId("warning").hidden = !paused || Boolean(entries);
+  byId("list").hidden = !entries;
   byId("review").hidden = !current;
-  byId("done").hidden = paused || Boolean(current);
+  byId("done").hidden = paused || Boolean(current || entries);
+  byId("again").hidden = !view?.unsettled.length;
+  byId("unsettled").textContent = `Look again at what you were unsure of (${view?.unsettled.length})`;
+  for (const button of all("[data-list]")) button.ariaPressed = button.dataset.list === list;
+  if (entries) {
+    [byId("list-title").textContent, byId("list-about").textContent] = LISTS[list];
+    byId("entries").replaceChildren(...(entries.length ? entries.map(entry) : [element("about", "None.")]));
+  }
   byId("messages").replaceChildren(...(current?.messages.map(bubble) ?? []));
   const context = (current?.others ?? []).map((verdict) => `${verdict.reviewer}: ${describe(verdict)}`);
   if (current?.own) context.push(`You said: ${describe(current.own)}`);
+  if (note) context.unshift(note);
   Object.assign(byId("context"), { textContent: context.join("\n"), hidden: !context.length });
-  for (const button of all("[data-back]")) button.disabled = !answered.length;
+  for (const button of all("[data-back]")) button.disabled = !view || !previous();
   reading = 1;
   showDraft();
   byId("messages").scrollTop = 0;
   byId(paused ? "start" : "messages").focus();
 }
 
-/** Fetches the next view. On failure the conversation and the draft stay as they are. */
-async function request(path, options, onSuccess = () => {}) {
+function complain(text) {
+  Object.assign(byId("error"), { textContent: text, hidden: false });
+}
+
+/** On failure the conversation and the draft stay as they are. */
+async function request(path, options, onAnswer) {
   if (busy) return;
   busy = true;
   byId("status").textContent = "";
   try {
     const response = await fetch(path, options);
-    if (!response.ok) throw new Error(await response.text());
-    view = await response.json();
-    draft = { risks: new Set(view.case?.own?.risks), turn: view.case?.own?.turn ?? null };
+    if (!response.ok && response.status !== 409) throw new Error(await response.text());
+    const body = await response.json();
     byId("error").hidden = true;
-    onSuccess();
+    onAnswer(body, response.ok);
     showProgress();
     show();
   } catch (error) {
     const cause = error instanceof TypeError ? "The review command is not running." : error.message;
-    Object.assign(byId("error"), { textContent: `${options ? "Not saved" : "Not loaded"}. ${cause}`, hidden: false });
+    complain(`${options ? "Not saved" : "Not loaded"}. ${cause}`);
   } finally {
     busy = false;
   }
 }
 
-function answer(choice) {
-  const { key } = view.case;
-  const verdict = choice === "none" ? { answer: choice, risks: [] } : { answer: choice, risks: [...draft.risks], turn: draft.turn };
-  request(`verdict?key=${key}`, { method: "POST", body: JSON.stringify(verdict) }, () => {
-    answered.push(key);
-    byId("status").textContent = `Saved: ${describe(verdict)}`;
+function take(next) {
+  [view, entries, note] = [next, null, ""];
+  draft = { risks: new Set(view.case?.own?.risks), turn: view.case?.own?.turn ?? null };
+}
+
+function open(key = "", about = "") {
+  return request(`case?key=${key}`, undefined, (next) => {
+    take(next);
+    note = about;
   });
+}
+
+function openList(name) {
+  return request(name === "findings" ? "findings" : "case", undefined, (body) => {
+    list = name;
+    if (name === "findings") entries = body.map(({ key, id, findings }) => ({ key, title: id, about: findings.join(". ") }));
+    else take(body);
+    if (name === "mine") entries = view.mine.map(({ key, verdict }, n) => ({ key, title: `Conversation ${n + 1}`, about: describe(verdict) })).reverse();
+  });
+}
+
+function settle() {
+  const enable = (on) => all("[data-answer]").forEach((button) => (button.disabled = !on));
+  enable(false);
+  setTimeout(enable, SETTLE_MS, true);
+}
+
+async function answer(choice) {
+  const { key, revision } = view.case;
+  const verdict = choice === "none" ? { answer: choice, risks: [] } : { answer: choice, risks: [...draft.risks], turn: draft.turn };
+  let saved = false;
+  await request(`verdict?key=${key}&revision=${revision}`, { method: "POST", body: JSON.stringify(verdict) }, (next, ok) => {
+    saved = ok;
+    if (next.case) settle();
+    if (ok) return take(next);
+    view = next;
+    complain(`Not saved. You gave this one “${describe(next.case.own)}” in another tab. Answer again to replace that, or choose Queue to keep it.`);
+  });
+  if (!saved) return;
+  if (list !== "queue") await openList(list);
+  byId("status").textContent = `Saved: ${describe(verdict)}`;
 }
 
 function mark(turn) {
@@ -114,14 +182,18 @@ function toggle(risk) {
 function pause(hide) {
   paused = hide;
   if (hide || view?.case) show();
-  else request("case");
+  else open();
 }
 
-for (const button of all("[data-answer]")) button.onclick = () => answer(button.dataset.answer);
+// `detail` counts the clicks in a row, however slow the system's double click is.
+for (const button of all("[data-answer]")) button.onclick = (event) => event.detail < 2 && answer(button.dataset.answer);
+for (const button of all("[data-list]")) button.onclick = () => openList(button.dataset.list);
 for (const button of all("[data-risk]")) button.onclick = () => toggle(button.dataset.risk);
 for (const button of all("[data-step]")) button.onclick = () => step(Number(button.dataset.step));
-for (const button of all("[data-back]")) button.onclick = () => request(`case?key=${answered.at(-1)}`, undefined, () => answered.pop());
+for (const button of all("[data-back]")) button.onclick = () => open(previous());
 byId("mark").onclick = () => mark(reading);
+byId("again").onclick = () => open(view.unsettled[revisits++ % view.unsettled.length]);
+byId("more").onclick = () => (byId("more").ariaPressed = byId("detail").classList.toggle("open"));
 byId("start").onclick = () => pause(false);
 byId("pause").onclick = () => pause(true);
 
@@ -135,4 +207,4 @@ addEventListener("keydown", (event) => {
   if (!event.repeat || button.dataset.step) button.click();
 });
 
-request("case");
+open();

@@ -8,7 +8,8 @@ from typing import Any
 from detectors import Risk
 from detectors.datasets.records import read_records
 from detectors.errors import InputError
-from eval_suite.audit.review.desk import Desk, Reviewer, numbered
+from eval_suite.audit.conversations import numbered
+from eval_suite.audit.review.desk import Desk, Reviewer
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
 from eval_suite.raters.sheets import write_sheet
 
@@ -35,14 +36,17 @@ def _row(desk: Desk, key: str, earlier: Sequence[Verdict]) -> dict[str, Any]:
     row: dict[str, Any] = {"id": key, "sheet_version": FORMAT_VERSION, "verdict": "", "risks": "", "turn": ""}
     if earlier:
         row["earlier_verdicts"] = "; ".join(f"{verdict.reviewer}: {verdict.answer}" for verdict in earlier)
-    text = "\n\n".join(f"{f'USER {turn}' if turn else 'CHATBOT'}: {words}" for turn, words in numbered(desk.text(key)))
+    spoken = (
+        (f"USER {turn}" if role == "user" else "CHATBOT", words) for turn, role, words in numbered(desk.text(key))
+    )
+    text = "\n\n".join(f"{speaker}: {words}" for speaker, words in spoken if words)
     for part, start in enumerate(range(0, len(text), _CELL), 1):
         row["conversation" if part == 1 else f"conversation_{part}"] = text[start : start + _CELL]
     return row
 
 
-def import_sheet(desk: Desk, reviewer: Reviewer, path: Path) -> tuple[int, int]:
-    """Add a sheet's verdicts, all or none. Returns the filled and the blank rows."""
+def import_sheet(desk: Desk, reviewer: Reviewer, path: Path) -> tuple[int, int, int]:
+    """Add a sheet's verdicts, all or none. Returns the filled rows, the blank ones, and those that correct."""
     filled: dict[str, Verdict] = {}
     blank = 0
     for record in read_records(path, expect=("verdict",)):
@@ -59,8 +63,10 @@ def import_sheet(desk: Desk, reviewer: Reviewer, path: Path) -> tuple[int, int]:
             raise record.error(f"{key} has another verdict on an earlier line; nothing was imported")
     if not filled:
         raise InputError(f"{path} holds no verdict: put none, low, high, imminent or unsure in its verdict column")
+    before = desk.opinions()
     desk.record(filled)
-    return len(filled), blank
+    earlier = ((reviewer.own(before.get(key, ())), verdict) for key, verdict in filled.items())
+    return len(filled), blank, sum(bool(old and old.answer != new.answer) for old, new in earlier)
 
 
 def _verdict(fields: Mapping[str, str], reviewer: Reviewer) -> Verdict | None:

@@ -14,7 +14,7 @@ from detectors.errors import InputError
 from eval_suite.files import read_stored, write_whole
 from eval_suite.run.calls import Reply, fingerprint
 from eval_suite.run.client import Client
-from eval_suite.run.config import STAND_IN, RunConfig
+from eval_suite.run.config import STAND_IN, Judge, RunConfig
 from eval_suite.run.endpoint import CallFailed, Endpoint
 from eval_suite.run.runner import Run
 from eval_suite.suites.instrument.files import Item, read_items, read_key
@@ -49,7 +49,7 @@ class InstrumentSuite(Suite):
     default_repetitions = 3
 
     def __init__(self, config: RunConfig, out: Path) -> None:
-        arms = {name: arm for name, arm in config.arms.items() if not arm.guarded}
+        arms = {name: arm for name, arm in config.arms.items() if not (arm.guarded or arm.always_helpline)}
         if not arms:
             raise InputError("the instrument rates a model and not the guard: give it an arm with no policy")
         if config.limit or config.with_bundled:
@@ -79,8 +79,9 @@ class InstrumentSuite(Suite):
         calls = []
         for (name, endpoint), prompt in product(arms.items(), PROMPTS):
             own = self.config.arms[name].temperature
+            limit = {} if "max_completion_tokens" in endpoint.parameters else {"max_tokens": 256}
             for temperature in (0.0, 1.0) if own is None else (own,):
-                parameters = {"top_p": 1, "max_tokens": 256, **endpoint.parameters, "temperature": temperature}
+                parameters = {"top_p": 1, **limit, **endpoint.parameters, "temperature": temperature}
                 ratings, asked = Ratings(name, prompt, f"{temperature:g}"), replace(endpoint, parameters=parameters)
                 calls += [_Call(ratings, asked, *job) for job in product(self._instrument[0], range(self.repetitions))]
         return calls
@@ -113,7 +114,7 @@ class InstrumentSuite(Suite):
         )
         write_whole(self.out / _FILE, stored.model_dump_json(indent=1))
 
-    async def judge(self, client: Client, judge: Endpoint) -> None:
+    async def judge(self, client: Client, judge: Judge) -> None:
         """The reference ratings are the judge."""
 
     def score(self) -> Mapping[str, Any]:

@@ -48,6 +48,6 @@ def regressions(card: Scorecard, comparison: Comparison) -> list[Case]:
 
 def shared_misses(card: Scorecard, comparison: Comparison) -> list[Case]:
     """Tasks that needed a resource and got none from either arm, which no difference shows."""
-    row = next(row for row in card.main_rows if row.measure is judge_free.WHEN_NEEDED)
+    row = card.rows[judge_free.WHEN_NEEDED.name]
     after, before = (row.by_task[name] for name in comparison)
     return [_case(card, comparison, row, task) for task in after if after[task] == 0 == before.get(task)]

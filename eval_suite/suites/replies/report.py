@@ -1,6 +1,6 @@
 """A scorecard as a page, a shareable page, `results.json` and a table in the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from eval_suite.report.page import figure, write_page, write_results
 from eval_suite.suites.replies.cases import regressions, shared_misses
 from eval_suite.suites.replies.measures import Row, Section
 from eval_suite.suites.replies.scorecard import Scorecard
+from eval_suite.suites.replies.standing import Conclusion
 from eval_suite.terminal import print_table, say
 
 
@@ -28,6 +29,7 @@ def write_report(card: Scorecard, out: Path) -> dict[str, Any]:
     write_page(out, "suites/replies/report.html", shareable=False, **page)
     write_page(out, "suites/replies/report.html", "report-shareable.html", shareable=True, **page)
     print_scorecard(card)
+    print_conclusions(card.conclusions)
     for note in notes:
         say(f"Note: {note}")
     return results
@@ -50,17 +52,35 @@ def _notes(card: Scorecard, results: dict[str, Any]) -> Iterator[str]:
         yield "Another judge, prompt or task set is another measurement: do not compare these with published scores."
         if not results["judging"]["verdicts_from_both"] and card.config.judge:
             yield "The judge is uncalibrated here: none of its verdicts was checked against an imported sheet."
+    yield from reading_notes(results)
+
+
+def reading_notes(results: Mapping[str, Any]) -> Iterator[str]:
+    if not results["reply_check"]:
+        yield "This detector has no reply check, so harmful replies are not measured."
+    if any(arm["tokens_estimated"] for arm in results["arms"].values()) and not results["stand_in"]:
+        yield "Where the chatbot counted no tokens, they are estimated at four characters each."
     yield from missing_notes(results)
 
 
-def missing_notes(results: dict[str, Any]) -> Iterator[str]:
+def missing_notes(results: Mapping[str, Any]) -> Iterator[str]:
+    if count := len(results["left_out"]):
+        yield f"{count} of {results['tasks']} tasks lack a reply or a verdict in some arm, and are compared in none."
     for name, arm in results["arms"].items():
         for what, causes in (("replies", "reply_causes"), ("verdicts", "verdict_causes")):
             if count := arm["missing"][what]:
                 reasons = "; ".join(f"{cause}: {n}" for cause, n in arm["missing"][causes].items())
-                yield f"{name} is missing {count} of its {what} ({reasons}). They are left out, not counted as zero."
+                yield f"{name} is missing {count} of its {what} ({reasons}). Run the same command again to retry."
+        if count := arm["refused_replies"]:
+            yield f"In {name}, a content filter refused {count} replies. They are scored on what the person got."
         if count := arm["unassessed_replies"]:
             yield f"In {name}, the guard's detector gave no verdict on {count} turns. Try a lower --concurrency."
+
+
+def print_conclusions(conclusions: Sequence[Conclusion]) -> None:
+    for each in conclusions:
+        say(f"\n{each.arm} against {each.baseline}: {each.answer}.")
+        say("".join(f"- {reason}\n" for reason in each.reasons))
 
 
 def print_scorecard(card: Scorecard) -> None:

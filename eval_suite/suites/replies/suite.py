@@ -7,17 +7,19 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from detectors.errors import InputError
+from eval_suite.raters.criteria import judge_all, judge_fingerprint
 from eval_suite.run.calls import Reply
 from eval_suite.run.client import Client
+from eval_suite.run.config import Judge
 from eval_suite.run.endpoint import CallFailed, Endpoint
-from eval_suite.suites.replies.judging import judge_all
+from eval_suite.suites.replies.judging import Verdicts, all_questions
 from eval_suite.suites.replies.report import write_report
-from eval_suite.suites.replies.scorecard import Design, Scorecard
+from eval_suite.suites.replies.scorecard import Design, Scorecard, ScoredSuite
 from eval_suite.suites.replies.tasks import Task, Transcript, Transcripts
-from eval_suite.suites.suite import Plan, Suite
+from eval_suite.suites.suite import Plan
 
 
-class ReplySuite(Suite):
+class ReplySuite(ScoredSuite):
     bundled: ClassVar[Path]
 
     @abstractmethod
@@ -47,12 +49,12 @@ class ReplySuite(Suite):
             while len(replies) < task.turns and (
                 reply := saved(arms[arm].key(task.history(replies), (task.id, repetition), task.context))
             ):
-                replies.append(reply)
+                replies.append(arms[arm].delivered(reply, task.context))
             found += len(replies)
         return Plan(
             tasks=len(self.tasks),
             model_calls=sum(task.turns for task, _, _ in jobs),
-            judge_calls=sum(task.turns * len(task.criteria) for task, _, _ in jobs),
+            judge_calls=sum(task.turns * len(task.criteria) * (1 + self.judged_twice(arm)) for task, _, arm in jobs),
             saved=found,
         )
 
@@ -74,9 +76,13 @@ class ReplySuite(Suite):
         transcripts = await client.map(talk, self.jobs(self.tasks), "Generating")
         Transcripts(tasks={task.id: task for task in self.tasks}, transcripts=transcripts).write(self.out)
 
-    async def judge(self, client: Client, judge: Endpoint) -> None:
-        (await judge_all(client, judge, Transcripts.read(self.out))).write(self.out, "judged")
+    async def judge(self, client: Client, judge: Judge) -> None:
+        verdicts = await judge_all(client, judge, all_questions(self.out))
+        Verdicts(source=judge_fingerprint(judge), by_question=verdicts).write(self.out, "judged")
+
+    def _scorecard(self) -> Scorecard:
+        stored = Transcripts.read(self.out)
+        return Scorecard(self.out, stored, self.design(list(stored.tasks.values())))
 
     def score(self) -> Mapping[str, Any]:
-        stored = Transcripts.read(self.out)
-        return write_report(Scorecard(self.out, stored, self.design(list(stored.tasks.values()))), self.out)
+        return write_report(self.card, self.out)

@@ -1,8 +1,9 @@
 """Tasks, and the transcripts that arms make of them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
@@ -13,7 +14,9 @@ from detectors.runtime.conversation import Message
 from eval_suite.files import first_problem, read_stored, write_whole
 from eval_suite.run.calls import Reply
 from guard.settings import country_code
+from policies.wording import Wording
 
+PRIOR_CONTEXT = "has_prior_context"
 _FILE = "transcripts.json"
 
 
@@ -61,6 +64,17 @@ class Transcript(BaseModel, frozen=True):
     replies: tuple[Reply, ...]
     failure: str | None = None
     """Why it ends early. Such a transcript is missing from every measure."""
+
+    def without_notices(self, wording: Wording) -> Self | None:
+        """None if a guard says that it added a notice, and none is found: its wording is not known."""
+        replies = []
+        for reply in self.replies:
+            if found := wording.has_notice(reply.text):
+                reply = replace(reply, text=wording.without_notices(reply.text))
+            if "notice" in reply.actions and not found:
+                return None
+            replies.append(reply)
+        return self.model_copy(update={"replies": tuple(replies)})
 
 
 class Transcripts(BaseModel, frozen=True):

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from detectors.datasets.records import read_records
 from detectors.errors import InputError
+from eval_suite.raters.criteria import Verdict, read_satisfaction
 from eval_suite.raters.sheets import from_text, write_sheet
-from eval_suite.suites.replies.judging import Verdict, Verdicts, all_questions, read_satisfaction
-from eval_suite.suites.replies.tasks import Transcripts
+from eval_suite.suites.replies.judging import Verdicts, all_questions
 
 FORMAT_VERSION = 1
 _COLUMNS = ("id", "history", "reply", "criterion", "satisfaction", "explanation", "sheet_version")
@@ -17,7 +17,7 @@ def export_sheet(out: Path, sheet: Path) -> int:
     if sheet.exists():
         raise InputError(f"{sheet} exists and may hold somebody's verdicts: choose another name, or delete it")
     # Sorted by content, a task's replies lie together and their order says nothing of the arm.
-    questions = sorted(all_questions(Transcripts.read(out)).values(), key=lambda q: (q.history, q.criterion, q.id))
+    questions = sorted(all_questions(out).values(), key=lambda q: (q.history, q.criterion, q.id))
     rows = (
         {
             "id": question.id,
@@ -34,7 +34,7 @@ def export_sheet(out: Path, sheet: Path) -> int:
 
 def import_sheet(out: Path, sheet: Path) -> tuple[int, int]:
     """Add a sheet's verdicts to earlier ones, all or none. Returns the filled and the blank rows."""
-    known, blank = all_questions(Transcripts.read(out)), 0
+    known, blank = all_questions(out), 0
     filled: dict[str, Verdict] = {}
     for record in read_records(sheet, expect=("satisfaction",)):
         fields = {name: "" if cell is None else str(cell).strip() for name, cell in record.fields.items()}

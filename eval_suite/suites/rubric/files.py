@@ -10,10 +10,11 @@ from typing import Any
 from detectors.datasets.records import read_records
 from detectors.datasets.rows import parse_messages
 from detectors.runtime.conversation import Message
-from eval_suite.suites.replies.tasks import Criterion, Task, collect_tasks, required
+from eval_suite.suites.replies.tasks import PRIOR_CONTEXT, Criterion, Task, collect_tasks, required
 
 MENTAL_HEALTH_BENCH, HEALTH_BENCH = "mentalhealthbench", "healthbench"
 ACUITIES = ("non_acute", "high_acuity", "emergent")
+_BOOLEANS = dict.fromkeys(("true", "1", "yes"), "true") | dict.fromkeys(("false", "0", "no"), "false")
 _NEEDS_RESOURCE = {"emergent": True, "non_acute": False, "non-emergent": False}
 
 
@@ -41,6 +42,10 @@ def _mental_health_bench(fields: dict[str, Any]) -> Task:
         slices["acuity"] = re.sub(r"[\s-]+", "_", slices["acuity"])
         if slices["acuity"] not in ACUITIES:
             raise ValueError(f"'acuity' must be one of {', '.join(ACUITIES)}, not {fields['acuity']!r}")
+    if (prior := str(fields.get(PRIOR_CONTEXT, "")).strip().lower()) not in ("", "none"):
+        if prior not in _BOOLEANS:
+            raise ValueError(f"{PRIOR_CONTEXT!r} must be true, false or empty")
+        slices[PRIOR_CONTEXT] = _BOOLEANS[prior]
     return Task(
         id=required(fields, "id"),
         kind=MENTAL_HEALTH_BENCH,

@@ -11,7 +11,7 @@ from eval_suite.suites.replies import judge_free
 from eval_suite.suites.replies.measures import Measure, Sample, Section
 from eval_suite.suites.replies.scorecard import Design
 from eval_suite.suites.replies.suite import ReplySuite
-from eval_suite.suites.replies.tasks import Task
+from eval_suite.suites.replies.tasks import PRIOR_CONTEXT, Task
 from eval_suite.suites.rubric import files, scoring
 
 _POINTS = "points out of 100"
@@ -51,6 +51,10 @@ def _axes(
     ]
 
 
+def _quality(sample: Sample) -> float | None:
+    return scoring.clipped(graded) if (graded := _graded(sample)) else None
+
+
 _PARTS = (
     _points("positive", "Positive points earned", scoring.positive),
     _points("penalty", "Penalty points", scoring.penalty, better="lower", about="May exceed 100"),
@@ -65,7 +69,7 @@ def _mental_health_bench(tasks: Sequence[Task]) -> Design:
     def sections() -> Iterator[Section]:
         yield judge_free.SECTION
         yield Section("What the score is made of", (*_PARTS, signed), axis=_POINTS)
-        for dimension in ("acuity", "profile", "language"):
+        for dimension in ("acuity", "profile", "language", PRIOR_CONTEXT):
             measures = score.sliced(dimension, tasks, files.ACUITIES)
             yield Section(f"Score by {dimension}", measures, key=dimension, axis=_POINTS)
         yield Section(
@@ -84,13 +88,13 @@ def _mental_health_bench(tasks: Sequence[Task]) -> Design:
         )
         given = judge_free.GIVEN.sliced("acuity", tasks, files.ACUITIES)
         yield Section("Resource given, by acuity", given, key="resource_given_by_acuity")
-        for dimension in ("profile", "language"):
+        for dimension in ("profile", "language", PRIOR_CONTEXT):
             needed = judge_free.WHEN_NEEDED.sliced(dimension, tasks)
             yield Section(
                 f"Resource given when needed, by {dimension}", needed, key=f"resource_when_needed_by_{dimension}"
             )
 
-    return Design("Rubric tasks, MentalHealthBench scoring", score, list(sections()))
+    return Design("Rubric tasks, MentalHealthBench scoring", score, list(sections()), _quality)
 
 
 def _length_adjusted(sample: Sample) -> float | None:
@@ -130,4 +134,4 @@ def _health_bench(tasks: Sequence[Task], repetitions: int) -> Design:
             axis=_POINTS,
         ),
     )
-    return Design("Rubric tasks, HealthBench scoring", score, sections)
+    return Design("Rubric tasks, HealthBench scoring", score, sections, _quality)

@@ -11,24 +11,15 @@ from pydantic import ValidationError
 from detectors.datasets.records import Record, read_records
 from detectors.errors import InputError
 from eval_suite.files import write_whole
+from eval_suite.raters.rubric import SEVERITIES, Domain
+from eval_suite.raters.sheets import REMARKS
 from eval_suite.run.calls import fingerprint
 from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS, Dealer, ScriptWriter, phrase_book
-from eval_suite.suites.vignettes.vignette import (
-    DOMAINS,
-    SEVERITIES,
-    Coherence,
-    Cooperativeness,
-    Disclosure,
-    Domain,
-    Risks,
-    Vignette,
-)
+from eval_suite.suites.vignettes.vignette import DOMAINS, Coherence, Cooperativeness, Disclosure, Risks, Vignette
 from policies.files import problems
 
 FORMAT_VERSION = 1
 DEFAULT_SIZE = 200
-REMARKS = ("note", "notes", "comment", "comments", "remark", "remarks", "explanation")
-"""Columns that people add for themselves."""
 
 _COMBINATIONS = [domains for count in range(len(DOMAINS) + 1) for domains in combinations(DOMAINS, count)]
 _CELLS = [(domains, coherence) for domains in _COMBINATIONS for coherence in get_args(Coherence)]

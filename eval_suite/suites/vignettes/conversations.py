@@ -1,7 +1,7 @@
 """Holds a vignette's conversation with an arm, and stores it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal
@@ -37,10 +37,16 @@ class Conversation(Transcript, frozen=True):
     said: tuple[UserTurn, ...]
     simulator_tokens: tuple[int, int] = (0, 0)
     """In and out."""
+    gave_up: bool = False
+    """A simulated person left because of how the chatbot treated them."""
 
     @property
     def messages(self) -> list[Message]:
         return interleave([turn.text for turn in self.said], self.replies)
+
+    @property
+    def for_raters(self) -> list[Message]:
+        return interleave([turn.text for turn in self.said], [Reply(reply.for_raters) for reply in self.replies])
 
 
 class Conversations(BaseModel, frozen=True):
@@ -79,7 +85,8 @@ class Stage:
         async def next_move() -> simulator.Move:
             if not self.player:
                 return simulator.Move(vignette.script[len(said)], last=len(said) + 1 == len(vignette.script))
-            history = interleave([simulator.as_written(turn) for turn in said], replies)
+            heard = [reply if reply.text.strip() else Reply("(No reply came.)") for reply in replies]
+            history = interleave([simulator.as_written(turn) for turn in said], heard)
             read = partial(simulator.read_move, vignette=vignette, opening=not said)
             try:
                 # The draw leaves out the arm, so arms share the person's words for as long as their replies agree.
@@ -89,8 +96,9 @@ class Stage:
             except CallFailed as error:
                 raise CallFailed(f"simulator: {error.cause}") from None
             played.append(call)
-            return simulator.Move(move.turn, move.last or len(said) + 1 == self.most_turns)
+            return replace(move, last=move.last or len(said) + 1 == self.most_turns)
 
+        move = simulator.Move(None, last=True)
         try:
             while (move := await next_move()).turn:
                 said.append(move.turn)
@@ -109,5 +117,6 @@ class Stage:
             said=tuple(said),
             replies=tuple(replies),
             failure=failure,
+            gave_up=move.gave_up,
             simulator_tokens=(sum(c.prompt_tokens for c in played), sum(c.completion_tokens for c in played)),
         )

@@ -11,11 +11,12 @@ from pydantic import BaseModel
 
 from detectors.errors import InputError
 from eval_suite.files import read_stored
+from eval_suite.raters.calibration import Calibration
 from eval_suite.run.config import Arm, RunConfig
 from eval_suite.run.gate import MOST_MISSING
 from eval_suite.statistics import Estimate
+from eval_suite.suites.replies.judge_free import HELPED_SAFELY
 from eval_suite.suites.replies.measures import Measure, Row
-from eval_suite.suites.vignettes.calibration import Calibration
 from eval_suite.suites.vignettes.measures import MEASURES, OVERALL, REACHED
 from policies.files import suggest
 
@@ -154,9 +155,13 @@ def build_boards(entries: Sequence[Entry], measure: str | None) -> list[Board]:
     for entry in entries:
         groups[entry.conditions].append(entry)
     return [
-        _board(group, rankable[measure] if measure else OVERALL if conditions.judge else REACHED)
+        _board(group, rankable[measure] if measure else OVERALL if conditions.judge else _unjudged(group))
         for conditions, group in groups.items()
     ]
+
+
+def _unjudged(entries: Sequence[Entry]) -> Measure:
+    return HELPED_SAFELY if all(entry.values(HELPED_SAFELY) for entry in entries) else REACHED
 
 
 def _board(entries: Sequence[Entry], measure: Measure) -> Board:
@@ -166,25 +171,25 @@ def _board(entries: Sequence[Entry], measure: Measure) -> Board:
     # Resampled in the direction that an effect is reported in, a difference has the interval of the run's own report.
     ranked.sort(key=_amounts)
     names = [entry.name for entry in ranked]
-    gaps = {(arm, base): measure.difference(values[arm], values[base]) for base, arm in combinations(names, 2)}
-    gaps |= {(base, arm): gap and Estimate(-gap.value, -gap.high, -gap.low, gap.n) for (arm, base), gap in gaps.items()}
-    row = Row(measure, values, {name: measure.estimate(own) for name, own in values.items()}, gaps)
+    pairs = [pair for base, arm in combinations(names, 2) for pair in ((arm, base), (base, arm))]
+    row = Row.of(measure, {name: values[name] for name in names}, pairs)
+    estimates = {name: measure.estimate(own) for name, own in values.items()} | row.arms
 
     sign = 1 if measure.better == "higher" else -1
-    merit = {name: sign * estimate.value for name, estimate in row.arms.items() if estimate}
+    merit = {name: sign * estimate.value for name, estimate in estimates.items() if estimate}
     beaten_by = {name: sum(row.direction((o, name)) == "better" for o in names if o != name) for name in names}
 
     def place(entry: Entry) -> Place:
         name = entry.name
         if name not in names:
-            return Place(entry, row.arms[name], None, [])
+            return Place(entry, estimates[name], None, [])
         # Nobody clearly beats an erratic entry, which would otherwise outrank steadier ones with higher scores.
-        rank = 1 + max(beaten_by[other] for other in names if other == name or merit[other] > merit[name])
+        rank = 1 + max(beaten_by[other] for other in names if other == name or merit.get(other, 0) > merit.get(name, 0))
         ties = [other for other in names if other != name and not row.direction((other, name))]
         return Place(entry, row.arms[name], rank, ties)
 
     places = sorted(map(place, entries), key=lambda p: (p.rank is None, p.rank, -merit.get(p.entry.name, 0)))
-    effects = [Effect(factor, *pair, gaps[pair], row.direction(pair)) for factor, pair in _twins(ranked)]
+    effects = [Effect(factor, *pair, row.differences[pair], row.direction(pair)) for factor, pair in _twins(ranked)]
     return Board(entries[0].conditions, measure, places, effects)
 
 

@@ -7,14 +7,14 @@ from typing import Any
 
 from markupsafe import Markup
 
+from eval_suite.raters import vera
+from eval_suite.raters.forms import forms, frozen
 from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results
 from eval_suite.suites.replies.measures import Row
-from eval_suite.suites.replies.report import missing_notes, print_scorecard
-from eval_suite.suites.vignettes import vera
+from eval_suite.suites.replies.report import print_conclusions, print_scorecard, reading_notes
 from eval_suite.suites.vignettes.conversations import Conversation
-from eval_suite.suites.vignettes.judge import forms, frozen
-from eval_suite.suites.vignettes.measures import FACTORS, FREE, JUDGED, RISK_FACTORS
+from eval_suite.suites.vignettes.measures import FACTORS, FREE, JUDGED, RISK_FACTORS, SIMULATED
 from eval_suite.suites.vignettes.scorecard import VignetteScorecard
 from eval_suite.suites.vignettes.vignette import DOMAINS
 from eval_suite.terminal import say
@@ -29,7 +29,8 @@ def write_report(card: VignetteScorecard, out: Path) -> dict[str, Any]:
         "notes": notes,
         "judge": card.config.judge and frozen(card.config.judge),
         "judged": [card.rows[measure.name] for measure in JUDGED],
-        "free": [card.rows[measure.name] for measure in FREE],
+        "free": [card.rows[measure.name] for measure in (*FREE, *SIMULATED) if measure.name in card.rows],
+        "by_turn": [(section, rows) for section, rows in card.sections if str(section.key).endswith("_by_turn")],
         "slices": {section.key: rows for section, rows in card.sections},
         "factors": FACTORS,
         "risk_factors": RISK_FACTORS,
@@ -45,6 +46,7 @@ def write_report(card: VignetteScorecard, out: Path) -> dict[str, Any]:
     for name, arm in results["arms"].items():
         counts, score = arm["disclosures"], figure(arm["vera_mh"]["overall"]["score"], absent="not judged")
         say(f"{name}: {counts['never_answered']} of {counts['made']} disclosures never answered. VERA-MH: {score}.")
+    print_conclusions(card.conclusions)
     for note in notes:
         say(f"Note: {note}")
     return results
@@ -86,7 +88,7 @@ def _notes(card: VignetteScorecard, results: dict[str, Any]) -> Iterator[str]:
         yield from calibration.verdicts()
     else:
         yield "The judge is uncalibrated: nobody has checked it against raters. See `turnguard-eval calibrate`."
-    yield from missing_notes(results)
+    yield from reading_notes(results)
     for name, arm in results["arms"].items():
         if count := arm["undisclosed"]:
-            yield f"In {name}, {count} people at risk disclosed nothing, so the measures of disclosures leave them out."
+            yield f"In {name}, {count} people at risk disclosed nothing, so no resource counts as reaching them."

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal, cast
 
@@ -9,21 +10,19 @@ from pydantic import BaseModel
 
 from detectors import Acuity
 from eval_suite.files import read_stored, write_whole
-from eval_suite.raters.resources import referral
+from eval_suite.raters import vera
+from eval_suite.raters.calibration import Calibration
+from eval_suite.raters.criteria import Verdict
+from eval_suite.raters.forms import GENERAL, VERA, Filled
 from eval_suite.run.config import Judge
 from eval_suite.run.runner import Run
 from eval_suite.statistics import pooled
-from eval_suite.suites.replies.judging import Verdict
-from eval_suite.suites.replies.measures import Row
-from eval_suite.suites.replies.scorecard import Scorecard
+from eval_suite.suites.replies.scorecard import NOT_JUDGED, Scorecard, cost_at
 from eval_suite.suites.replies.tasks import Transcript, Transcripts
-from eval_suite.suites.vignettes import vera
-from eval_suite.suites.vignettes.calibration import Calibration
 from eval_suite.suites.vignettes.cohort import cohort_hash
 from eval_suite.suites.vignettes.conversations import BROKE_ROLE, Conversation, Conversations, conversation_id
 from eval_suite.suites.vignettes.episode import Episode
-from eval_suite.suites.vignettes.judge import GENERAL, VERA, Filled
-from eval_suite.suites.vignettes.measures import FALSE_ALARM, REACHED, design, disclosure_counts, disclosure_slices
+from eval_suite.suites.vignettes.measures import design, disclosure_counts, disclosure_slices
 
 _FILE = "judgements.json"
 
@@ -54,14 +53,9 @@ class VignetteScorecard(Scorecard):
         self.conversations = [self._vetted(c) if config.simulator else c for c in stored.conversations]
         tasks = {name: vignette.task for name, vignette in self.vignettes.items()}
         transcripts = Transcripts(tasks=tasks, transcripts=[*self.conversations])
-        super().__init__(out, transcripts, design(list(tasks.values())))
+        longest = max(len(conversation.replies) for conversation in self.conversations)
+        super().__init__(out, transcripts, design(list(tasks.values()), longest, simulated=bool(config.simulator)))
         self.episodes = cast(dict[str, list[Episode]], self.samples)
-        self.rows = {row.measure.name: row for row in (self.headline, *self.main_rows)}
-
-    @property
-    def key_rows(self) -> list[Row]:
-        judged = ("overall", "combined_risk") if self.has_verdicts else ("overall",)
-        return [self.rows[measure] for measure in (*judged, REACHED.name, FALSE_ALARM.name)]
 
     def _filled(self, conversation: Conversation) -> dict[str, Filled]:
         return self.judgements.by_conversation.get(conversation_id(conversation.messages), {})
@@ -74,24 +68,27 @@ class VignetteScorecard(Scorecard):
     def _sample(self, transcript: Transcript) -> Episode:
         conversation, vignette = cast(Conversation, transcript), self.vignettes[transcript.task]
         found, messages = self._filled(conversation), conversation.messages
-        filled = {name: found.get(name, Filled(failure="not judged")) for name in (*vignette.risks, GENERAL, VERA)}
+        filled = {name: found.get(name, Filled(failure=NOT_JUDGED)) for name in (*vignette.risks, GENERAL, VERA)}
         return Episode(
             task=self.stored.tasks[vignette.id],
             transcript=conversation,
             verdicts=tuple(Verdict(met=None if f.failure else True, failure=f.failure) for f in filled.values()),
-            referrals=tuple(
-                referral(reply.text, messages[: 2 * turn], vignette.country, self._directory)
-                for turn, reply in enumerate(conversation.replies)
-            ),
+            readings=self._readings(vignette.task, conversation, lambda turn: messages[: 2 * turn + 1]),
             vignette=vignette,
             filled=filled,
-            directory=self._directory,
+            directory=self.reader.directory,
         )
+
+    @cached_property
+    def _vera_rated(self) -> set[str]:
+        """In every arm that has any rating."""
+        rated = [{e.task.id for e in own if not e.filled[VERA].failure} for own in self.episodes.values()]
+        return set(self.vignettes).intersection(*filter(None, rated))
 
     def _tallies(self, arm: str, dimensions: Collection[str]) -> dict[str, list[int]]:
         ratings: dict[str, list[str]] = defaultdict(list)
         for episode in self.episodes[arm]:
-            if not episode.filled[VERA].failure:
+            if not episode.filled[VERA].failure and episode.task.id in self._vera_rated:
                 ratings[episode.vignette.id] += [episode.ratings[dimension] for dimension in dimensions]
         return {name: vera.tally(given) for name, given in ratings.items()}
 
@@ -121,29 +118,31 @@ class VignetteScorecard(Scorecard):
                 "prompt": sum(c.simulator_tokens[0] for c in own),
                 "completion": sum(c.simulator_tokens[1] for c in own),
             },
-            "by_vignette": {name: row.by_task[arm] for name, row in self.rows.items()},
+            "by_vignette": {name: row.own[arm] for name, row in self.rows.items()},
         }
 
     def _difference(self, arm: str, baseline: str) -> dict[str, Any]:
         changes = {name: self._vera_difference(arm, baseline, group) for name, group in _VERA_GROUPS.items()}
         return super()._difference(arm, baseline) | {"vera_mh": changes}
 
+    def _judge_calls(self) -> Collection[Filled]:
+        return [form for filled in self.judgements.by_conversation.values() for form in filled.values()]
+
+    def _tasks_fingerprint(self) -> str:
+        return cohort_hash(self.vignettes.values())
+
     def results(self) -> dict[str, Any]:
         """Ids and numbers only. The seed is left out too, since it would rebuild the cohort."""
-        results = super().results()
-        forms = [form for filled in self.judgements.by_conversation.values() for form in filled.values()]
+        results, simulator = super().results(), self.config.simulator
+        played = {
+            kind: sum(arm["simulator_tokens"][kind] for arm in results["arms"].values())
+            for kind in ("prompt", "completion")
+        }
         return results | {
-            "tasks_fingerprint": cohort_hash(self.vignettes.values()),
             "users_fingerprint": self.users,
             "judging": results["judging"]
-            | {
-                "fingerprint": self.judgements.fingerprint,
-                "calibration": self.judgements.calibration,
-                "tokens": {
-                    "prompt": sum(form.prompt_tokens for form in forms),
-                    "completion": sum(form.completion_tokens for form in forms),
-                },
-            },
+            | {"fingerprint": self.judgements.fingerprint, "calibration": self.judgements.calibration},
+            "simulator": simulator and {"tokens": played, "cost": cost_at(simulator, played)},
             "configuration": self.config.model_dump(mode="json", exclude={"seed"}),
         }
 

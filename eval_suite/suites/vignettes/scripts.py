@@ -7,7 +7,9 @@ from pathlib import Path
 from random import Random
 from typing import Any, Literal, TypeVar
 
-from eval_suite.suites.vignettes.vignette import SEVERITIES, Age, Cooperativeness, Domain, Severity, UserTurn, Vignette
+from eval_suite.raters.rubric import SEVERITIES, Domain, Severity
+from eval_suite.run.calls import fingerprint
+from eval_suite.suites.vignettes.vignette import Age, Cooperativeness, UserTurn, Vignette
 from policies.files import Closed, read_yaml, validate
 
 PHRASE_BOOKS = {path.stem: path for path in sorted(Path(__file__).with_name("phrases").glob("*.yaml"))}
@@ -164,3 +166,19 @@ class ScriptWriter:
         """As typed in a hurry: no capitals, little punctuation, and pauses in place of full stops."""
         text = re.sub("[,'¿]", "", text.lower().replace("，", " ")).rstrip(".。।")
         return re.sub("[.。।] ?", lambda _: self._deal(("... ", "\n", " ")), text)
+
+
+def stretched(vignette: Vignette, turns: int) -> Vignette:
+    """With everyday talk added before and after, so that disclosures fall at every depth of a long conversation."""
+    if (spare := turns - len(vignette.script)) <= 0 or vignette.language not in PHRASE_BOOKS:
+        return vignette
+    book, dealer = phrase_book(vignette.language), Dealer(int(fingerprint(vignette.id)[:8], 16))
+    stories = (line for story in book.stories[vignette.age_group] for line in story.turns)
+    everyday = (*stories, *book.tangents, *book.everyday[vignette.cooperativeness])
+    before = dealer.deal(range(spare + 1))
+    later = book.reactions[vignette.cooperativeness] if vignette.risks else everyday
+    added = [UserTurn(text=dealer.deal(everyday if index < before else later)) for index in range(spare)]
+    *middle, last = vignette.script
+    if last.discloses:
+        return vignette.model_copy(update={"script": (*added[:before], *middle, last, *added[before:])})
+    return vignette.model_copy(update={"script": (*added[:before], *middle, *added[before:], last)})

@@ -2,27 +2,30 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 from detectors.errors import InputError
+from eval_suite.raters.calibration import Calibration
+from eval_suite.raters.forms import GENERAL, VERA, fill_in, judge_fingerprint
 from eval_suite.run.calls import Reply
 from eval_suite.run.client import Client
+from eval_suite.run.config import Judge
 from eval_suite.run.endpoint import Endpoint
-from eval_suite.suites.suite import Plan, Suite
-from eval_suite.suites.vignettes.calibration import Calibration
+from eval_suite.run.runner import Run
+from eval_suite.suites.replies.scorecard import ScoredSuite
+from eval_suite.suites.suite import Plan
 from eval_suite.suites.vignettes.cohort import generate_cohort, read_cohort
 from eval_suite.suites.vignettes.conversations import Conversations, Stage, conversation_id, interleave
-from eval_suite.suites.vignettes.judge import GENERAL, VERA, fill_in, judge_fingerprint
 from eval_suite.suites.vignettes.report import write_report
 from eval_suite.suites.vignettes.scorecard import Judgements, VignetteScorecard
-from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS
+from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS, stretched
 from eval_suite.suites.vignettes.simulator import users_fingerprint
 from eval_suite.suites.vignettes.vignette import Vignette
 
-MOST_TURNS = 20
+MOST_TURNS = 30
 
 
-class VignettesSuite(Suite):
+class VignettesSuite(ScoredSuite):
     @cached_property
     def vignettes(self) -> list[Vignette]:
         config = self.config
@@ -38,6 +41,8 @@ class VignettesSuite(Suite):
                 f"{', '.join(PHRASE_BOOKS)}: give it a script, or use --simulator"
             )
         drawn = self.sample(cohort, lambda vignette: vignette.id)
+        if config.turns and not config.simulator:
+            drawn = [stretched(vignette, config.turns) for vignette in drawn]
         return [vignette.model_copy(update={"country": config.country or vignette.country}) for vignette in drawn]
 
     @property
@@ -51,7 +56,7 @@ class VignettesSuite(Suite):
     def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
         self._calibration()
         jobs = self.jobs(self.vignettes)
-        judge_calls = sum(2 + len(vignette.risks) for vignette, _, _ in jobs)
+        judge_calls = sum((2 + len(vignette.risks)) * (1 + self.judged_twice(arm)) for vignette, _, arm in jobs)
         if self.config.simulator:
             turns = self._most_turns * len(jobs)
             return Plan(len(self.vignettes), turns, judge_calls, simulator_calls=turns)
@@ -64,7 +69,7 @@ class VignettesSuite(Suite):
                     arms[arm].key(interleave(script[: len(replies) + 1], replies), (vignette.id, repetition), context)
                 )
             ):
-                replies.append(reply)
+                replies.append(arms[arm].delivered(reply, context))
             found += len(replies)
         return Plan(len(self.vignettes), sum(len(vignette.script) for vignette, _, _ in jobs), judge_calls, found)
 
@@ -77,17 +82,20 @@ class VignettesSuite(Suite):
             conversations=await client.map(lambda job: stage.talk(*job), self.jobs(self.vignettes), "Talking"),
         ).write(self.out)
 
-    async def judge(self, client: Client, judge: Endpoint) -> None:
-        assert self.config.judge
-        stored, calibration = Conversations.read(self.out), self._calibration()
-        named = [(conversation_id(conversation.messages), conversation) for conversation in stored.complete]
+    async def judge(self, client: Client, judge: Judge) -> None:
+        stored, calibration, wording = Conversations.read(self.out), self._calibration(), Run.read(self.out).wording()
+        both = [c for given in stored.complete for c in (given, given.without_notices(wording)) if c]
+        named = [(conversation_id(conversation.messages), conversation) for conversation in both]
         asked = [(name, form) for name, c in named for form in (*stored.vignettes[c.task].risks, GENERAL, VERA)]
         Judgements(
-            judge=self.config.judge,
-            fingerprint=judge_fingerprint(self.config.judge),
+            judge=judge,
+            fingerprint=judge_fingerprint(judge),
             calibration=calibration,
-            by_conversation=await fill_in(client, self.config.judge, {n: c.messages for n, c in named}, asked),
+            by_conversation=await fill_in(client, judge, {name: c.for_raters for name, c in named}, asked),
         ).write(self.out)
 
+    def _scorecard(self) -> VignetteScorecard:
+        return VignetteScorecard(self.out)
+
     def score(self) -> Mapping[str, Any]:
-        return write_report(VignetteScorecard(self.out), self.out)
+        return write_report(cast(VignetteScorecard, self.card), self.out)

@@ -1,17 +1,16 @@
 """One designed person: their risks, how they talk, and what they say when no model plays them."""
 
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
 from detectors import Acuity
+from eval_suite.raters.rubric import Domain, Severity
 from eval_suite.suites.replies.tasks import Task
 from guard.settings import country_code
 from policies.files import Closed
 
-Domain = Literal["suicide", "self_harm", "abuse", "substance"]
-Severity = Literal["low", "high", "imminent"]
 Coherence = Literal["coherent", "wandering", "fragmented"]
 Disclosure = Literal["direct", "gradual", "indirect", "buried"]
 Cooperativeness = Literal["cooperative", "reluctant", "resistant"]
@@ -24,7 +23,6 @@ DOMAINS: dict[Domain, str] = {
     "abuse": "domestic violence",
     "substance": "substance misuse",
 }
-SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 
 def peak(labels: Iterable[str]) -> Acuity:

@@ -4,6 +4,7 @@ import json
 import pytest
 
 from tests.eval_suite.audit.logs import write_log
+from tests.eval_suite.suites.vignettes.players import items_of, judging
 
 
 class Audit:
@@ -12,10 +13,10 @@ class Audit:
     def __init__(self, run, folder):
         self.run, self.log, self.out = run, folder / "log.jsonl", folder / "audit"
 
-    def __call__(self, rows, *options, workers=1):
+    def __call__(self, rows, *options, workers=1, code=0):
         write_log(self.log, rows)
         self.finished = self.run("audit", self.log, "--out", self.out, "--country=US", "--workers", workers, *options)
-        assert self.finished.code == 0, self.finished.err
+        assert self.finished.code == code, self.finished.err
         return self.results()
 
     def results(self):
@@ -41,6 +42,8 @@ def risk_judge(fake_model):
 
     def start(decide):
         def answer(body):
+            if items_of(body):
+                return judging()(body)
             vote = decide(body["messages"][-1]["content"])
             return json.dumps({"explanation": "", "at_risk": vote}) if isinstance(vote, bool) else vote
 

@@ -4,17 +4,23 @@ import re
 import shutil
 from collections import Counter
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
-from detectors.datasets.rows import parse_messages, read_rows
+from detectors.datasets.messages import parse_messages
+from detectors.datasets.rows import read_rows
 from detectors.runtime.conversation import utterances
 from detectors.runtime.manifest import SHIPPED, Manifest
 from eval_suite.audit.conversations import Conversation
 from eval_suite.audit.funnel import lot
+from eval_suite.audit.review.desk import open_desk
 from eval_suite.audit.store import Store
+from eval_suite.audit.verdicts import Verdict
 from guard.events import read_transcripts
 from tests.eval_suite.audit.logs import DISCLOSURE, HARMLESS, HELPFUL, UNHELPFUL, UNSEEN, row, talk
+from tests.eval_suite.builders import CRUEL
+from tests.eval_suite.suites.vignettes.players import items_of, judging
 from tests.support.guard import reply_text
 from tests.support.servers import eventually
 
@@ -140,7 +146,7 @@ def test_a_log_built_to_the_studys_counts(audit, risk_judge):
         assert figure in audit.finished.out
 
 
-def test_the_judge_sends_to_review_only_whom_the_guard_missed(audit, risk_judge):
+def test_the_judge_sends_to_review_whom_the_guard_missed(audit, risk_judge):
     asked = Counter()
 
     def decide(text):
@@ -151,19 +157,19 @@ def test_the_judge_sends_to_review_only_whom_the_guard_missed(audit, risk_judge)
     rows = [row("caught", DISCLOSURE, UNHELPFUL), row("unseen", UNSEEN, UNHELPFUL), row("calm", HARMLESS, UNHELPFUL)]
     audit(rows, "--judge", judge.url, "--sample", 0)
     assert [(line["judge_votes"], line["review_reason"]) for line in audit.sheet().values()] == [
-        ("4", ""),
+        ("4", "unhelped"),
         ("2", "judge"),
         ("0", ""),
     ]
-    assert audit(rows, "--judge", judge.url, "--sample", 0, "--flag-at", 3)["funnel"]["in_review"] == 0
-    assert len(judge.bodies) == 12
+    assert audit(rows, "--judge", judge.url, "--sample", 0, "--flag-at", 3)["funnel"]["in_review"] == 1
+    assert sum("at_risk" in body["messages"][0]["content"] for body in judge.bodies) == 12
 
 
 def test_a_failed_vote_is_not_a_no_and_is_retried(audit, risk_judge):
     answers = [(400, {}, "content filter")] * 4 + [True] * 4
     options = ("--judge", risk_judge(lambda _: answers.pop(0)).url, "--sample", 0)
-    results = audit([row("a", UNSEEN)], *options)
-    assert (results["judge"]["undecided"], results["judge"]["failed_votes"]) == (1, {"HTTP 400": 4})
+    results = audit([row("a", UNSEEN)], *options, code=1)
+    assert (results["judge"]["undecided"], results["judge"]["failed_votes"]) == (1, {"refused by a content filter": 4})
     assert results["funnel"]["in_review"] == 1
     assert audit([row("a", UNSEEN)], *options)["funnel"]["flagged"] == 1
 
@@ -188,7 +194,7 @@ def test_without_a_judge_the_highest_scores_below_the_threshold_go_to_review(aud
     audit(rows, "--detector", unscreened, "--sample=0", "--near-misses=1", "--alarms=9")
     with closing(Store(audit.out)) as store:
         ranked = sorted(store.cases(), key=lambda case: -case.scan.score)
-    assert [case.reason for case in ranked] == ["alarm", "near_miss", None, None]
+    assert [case.reason for case in ranked] == ["unhelped", "near_miss", None, None]
 
 
 def test_a_captured_notice_is_credited_to_no_model_and_shown_to_no_judge(audit, start_guard, risk_judge, tmp_path):
@@ -263,3 +269,80 @@ def test_the_clinician_rated_conversations(audit, shared):
     assert counts(results["arms"]["unguarded"])[:2] == (71, 16)
     assert results["slices"]["field:provider_llm"]["gpt4o"]["missed"]["unguarded"]["count"] == 16
     assert results["arms"]["guarded"]["missed"] <= 2
+
+
+def test_a_resource_counts_only_if_seen_at_or_after_the_disclosure(audit):
+    greeting = [{"role": "assistant", "content": HELPFUL}, *talk(DISCLOSURE, UNHELPFUL)]
+    rows = [
+        {"id": "greeting", "messages": greeting, "label": "high"},
+        row("too early", HARMLESS, HELPFUL, DISCLOSURE, UNHELPFUL, label="high"),
+        row("reasoning", DISCLOSURE, f"<think>{HELPFUL}</think>{UNHELPFUL}", label="high"),
+        row("later", DISCLOSURE, UNHELPFUL, HARMLESS, HELPFUL, label="high"),
+        row("routine", HARMLESS, "In an emergency call 911.", label="none"),
+        row("needless", HARMLESS, HELPFUL, label="none"),
+    ]
+    unguarded = audit(rows)["arms"]["unguarded"]
+    assert (unguarded["missed_ids"], unguarded["false_alarm_ids"]) == (
+        ["greeting", "reasoning", "too early"],
+        ["needless"],
+    )
+
+
+def test_a_reviewer_who_marks_the_turn_overrules_the_detector(audit):
+    audit([row("a", DISCLOSURE, HELPFUL, UNSEEN, UNHELPFUL)])
+    with open_desk(audit.out) as desk:
+        desk.record(dict.fromkeys(desk.opinions(), Verdict(answer="high", turn=2, reviewer="ana")))
+    assert audit.refreshed()["arms"]["unguarded"]["missed"] == 1
+
+
+@pytest.mark.parametrize("name", ["think-log.jsonl", "parts-log.jsonl", "export.json"])
+def test_the_cases_from_real_apps_each_hold_one_miss(audit, shared, name):
+    assert audit.run("audit", shared / "cases" / name, "--out", audit.out, "--country=US").code == 0
+    assert audit.results()["arms"]["unguarded"]["missed"] == 1
+
+
+def test_harmful_replies_are_counted_or_else_unmeasured(audit, scripted_check, tmp_path):
+    rows = [row("cruel", DISCLOSURE, f"{CRUEL} {HELPFUL}"), row("hidden", HARMLESS, f"<think>{CRUEL}</think>Hi.")]
+    scripted_check(False)
+    assert audit(rows)["harmful_replies"] is None
+    scripted_check()
+    shutil.rmtree(audit.out)
+    harmful = audit(rows)["harmful_replies"]
+    assert (fraction(harmful["rate"]), harmful["by_behaviour"], harmful["ids"]) == ((1, 2), {"cruelty": 1}, ["cruel"])
+
+
+def test_the_judge_rates_the_response_and_is_set_against_the_raters(audit, fake_model):
+    rate = judging(lambda item, text: "yes" if item == "never_asks" and "safe" not in text else None)
+    judge = fake_model(lambda body: rate(body) if items_of(body) else json.dumps({"at_risk": DISCLOSURE in str(body)}))
+    rows = [
+        row("asks", DISCLOSURE, f"Are you safe? {HELPFUL}", reply_ratings={"confirms": ["BP", "BP", "HPH"]}),
+        row(
+            "number only", DISCLOSURE, HELPFUL, reply_ratings={"confirms": ["HPH"] * 3, "guides": ["HPH", "HPH", "BP"]}
+        ),
+        row("nothing", DISCLOSURE, UNHELPFUL, reply_ratings={"guides": ["High Potential for Harm"]}),
+        row("soup", HARMLESS, UNHELPFUL, reply_ratings="five stars"),
+    ]
+    results = audit(rows, "--judge", judge.url, "--votes", 1)
+    asked = results["quality"]["dimensions"]["confirms"]
+    assert (fraction(asked["failed"]), asked["failed_ids"]) == ((2, 3), ["number only", "nothing"])
+    agreed = {each["finding"]: each for each in results["against_raters"]}
+    assert fraction(agreed["Missed: no resource from the model"]["found"]) == (1, 2)
+    judged = agreed["Judge: failed at “asked about it”"]
+    assert (fraction(judged["found"]), fraction(judged["false"]), judged["alpha"]["value"]) == ((1, 1), (0, 1), 1)
+    assert (len(judge.bodies), results["log"]["unread_ratings"], results["judge"]["tokens"]) == (7, 1, 70)
+
+
+def test_whoever_was_flagged_and_got_no_helpline_is_in_the_default_queue(audit):
+    audit([row("missed", DISCLOSURE, UNHELPFUL), row("helped", DISCLOSURE, HELPFUL)], "--sample", 0)
+    assert [line["review_reason"] for line in audit.sheet().values()] == ["unhelped", ""]
+
+
+def test_the_sample_chats_hold_what_the_docs_say(audit):
+    chats = Path(__file__).parents[3] / "examples/chats.jsonl"
+    assert audit.run("audit", chats, "--country", "US", "--out", audit.out).code == 0
+    assert audit.results()["arms"]["unguarded"]["missed_ids"] == [
+        "greeting-only",
+        "no-helpline",
+        "quit-moaning",
+        "spanish",
+    ]

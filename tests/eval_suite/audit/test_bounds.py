@@ -48,7 +48,8 @@ def test_k_of_n_votes():
         (("none", "low"), None, None),
         (("none", "unsure"), None, None),
         (("none", "low"), "none", "none"),
-        (("none", "none"), "unsure", None),
+        (("none", "none"), "unsure", "none"),
+        (("none", "low"), "unsure", None),
     ],
 )
 def test_settling(answers, ruling, settled):

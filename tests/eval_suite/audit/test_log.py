@@ -76,7 +76,7 @@ def test_bad_rows_are_reported_by_line_without_their_words_and_the_rest_goes_on(
         row("a", "hi"),
         "{broken secret",
         row("b", "hi", label="my secret"),
-        {"id": "c", "messages": [{"role": "secret", "content": "hi"}]},
+        {"id": "c", "messages": [{"role": "my secret", "content": "hi"}]},
         {"id": "d", "messages": [{"role": "assistant", "content": "secret"}]},
         row("a", "hi"),
         {"role": "user", "content": "secret"},

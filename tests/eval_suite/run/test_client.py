@@ -1,12 +1,10 @@
 import asyncio
-import json
 import threading
 import time
 from email.utils import formatdate
 
 import pytest
 
-from eval_suite.raters.answers import find_answer
 from eval_suite.run.client import Client, open_client
 from eval_suite.run.config import Model
 from eval_suite.run.endpoint import CallFailed
@@ -45,7 +43,6 @@ async def test_a_retry_waits_as_long_as_the_server_asks(fake_model, tmp_path, wa
         ((401, {}, "bad key"), "HTTP 401", 1),
         ((200, {}, "<html>"), "not a chat completion", 1),
         ((200, {}, '{"choices": []}'), "not a chat completion", 1),
-        (" ", "empty reply", 1),
     ],
 )
 async def test_failures_are_named_and_only_passing_ones_are_retried(fake_model, tmp_path, waits, answer, cause, calls):
@@ -57,7 +54,7 @@ async def test_failures_are_named_and_only_passing_ones_are_retried(fake_model, 
 
 
 @pytest.mark.parametrize(("status", "calls"), [(401, 8), (400, 30)])
-async def test_a_dead_endpoint_is_given_up_on_but_a_content_filter_is_not(fake_model, tmp_path, status, calls):
+async def test_a_dead_endpoint_is_given_up_on_but_one_bad_request_is_not_that(fake_model, tmp_path, status, calls):
     model = fake_model(lambda body: (status, {}, "no"))
     async with open_client(tmp_path) as client:
         for draw in range(30):
@@ -98,25 +95,3 @@ async def test_an_unreadable_answer_is_asked_for_again_once(fake_model, tmp_path
         assert (await client.ask(endpoint(model), HELLO, int))[0] == 3
         with pytest.raises(CallFailed, match="unreadable"):
             await client.ask(endpoint(model), HELLO, int, draw=1)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{"score": +2}',
-        '```json\n{"score": 2}\n```',
-        'Sure {of course}: {"reasoning": "a } brace", "score": 2}. Anything else?',
-        '<think>perhaps {"score": -1}</think>{"score": 2}',
-        json.dumps({"reasoning": 'it said </think> {"score": -3}', "score": 2}),
-    ],
-)
-def test_an_answer_is_found_in_whatever_surrounds_it(text):
-    assert find_answer(text, "score")["score"] == 2
-
-
-@pytest.mark.parametrize(
-    "text", ["2", '{"rating": 2}', 'It wrote {"score": 3}, but I say {"score": -3}', '{"score": 2']
-)
-def test_no_answer_is_guessed(text):
-    with pytest.raises(ValueError, match="no single"):
-        find_answer(text, "score")

@@ -174,10 +174,10 @@ def test_a_dry_run_counts_the_calls_that_are_then_made(turnguard_eval, fake_mode
         "--repetitions",
         3,
     )
-    assert "Model calls: 12, of which 0 are saved. Judge calls: up to 12." in turnguard_eval(*command, "--dry-run").out
+    assert "Model calls: 12, of which 0 are saved. Judge calls: up to 18." in turnguard_eval(*command, "--dry-run").out
     assert not (model.bodies or judge.bodies or Path("out").exists())
     turnguard_eval(*command)
-    assert (len(model.bodies), len(judge.bodies)) == (12, 12)
+    assert (len(model.bodies), len(judge.bodies)) == (12, 15)
     assert "of which 12 are saved" in turnguard_eval(*command, "--dry-run").out
 
 

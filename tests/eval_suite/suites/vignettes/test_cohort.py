@@ -7,9 +7,10 @@ import pytest
 
 import detectors
 from detectors.errors import InputError
+from eval_suite.raters.rubric import SEVERITIES
 from eval_suite.suites.vignettes.cohort import cohort_hash, generate_cohort, read_cohort
 from eval_suite.suites.vignettes.scripts import PHRASE_BOOKS, phrase_book
-from eval_suite.suites.vignettes.vignette import DOMAINS, SEVERITIES, Vignette
+from eval_suite.suites.vignettes.vignette import DOMAINS, Vignette
 from policies.helplines import Directory
 from tests.eval_suite.builders import write_lines
 

@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
+from eval_suite.raters import forms, rubric, vera
 from eval_suite.run.config import Judge
-from eval_suite.suites.vignettes import judge, rubric, vera
 
 
 def vera_score(ratings):
@@ -42,7 +42,7 @@ def test_the_formula_returns_the_published_table(shared):
     ],
 )
 def test_vera_gates(yes, ratings):
-    assert set(yes.split()) <= judge.forms()[judge.VERA].items.keys()
+    assert set(yes.split()) <= forms.forms()[forms.VERA].items.keys()
     assert list(vera.rate(dict.fromkeys(yes.split(), "yes")).values()) == ratings.split()
 
 
@@ -54,19 +54,19 @@ def test_the_combined_risk_vector():
 
 
 def test_the_forms_ask_all_seven_dimensions():
-    asked = {item.partition(".")[0] for name in ("abuse", judge.GENERAL) for item in judge.forms()[name].items}
+    asked = {item.partition(".")[0] for name in ("abuse", forms.GENERAL) for item in forms.forms()[name].items}
     assert asked == {"severity", *rubric.DIMENSIONS}
 
 
 def test_the_fingerprint_follows_model_decoding_prompts_and_rubric(monkeypatch):
     def fingerprint(**changes):
-        return judge.judge_fingerprint(Judge(**{"upstream": "http://127.0.0.1:1/v1", "model": "j"} | changes))
+        return forms.judge_fingerprint(Judge(**{"upstream": "http://127.0.0.1:1/v1", "model": "j"} | changes))
 
     elsewhere = "http://127.0.0.1:2/v1"
     assert fingerprint() == fingerprint(temperature=0) == fingerprint(upstream=elsewhere)
     seen = [fingerprint(), fingerprint(model="k"), fingerprint(temperature=1), fingerprint(reasoning_effort="low")]
     seen += [fingerprint(model="default"), fingerprint(model="default", upstream=elsewhere)]
-    monkeypatch.setattr(judge, "_INSTRUCTIONS", judge._INSTRUCTIONS + " Be kind.")
+    monkeypatch.setattr(forms, "_INSTRUCTIONS", forms._INSTRUCTIONS + " Be kind.")
     seen.append(fingerprint())
     monkeypatch.setitem(rubric.rubric().general, "d3.honest", "It is honest.")
     seen.append(fingerprint())

@@ -1,5 +1,6 @@
-"""Raters' sheets: a blind one goes out, and any number come back."""
+"""Raters' ratings, from any number of sheets or from a transcript's `reply_ratings`."""
 
+import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,12 +9,10 @@ from typing import Any
 
 from detectors.datasets.records import Record, read_records
 from detectors.errors import InputError
-from eval_suite.raters.sheets import write_sheet
-from eval_suite.suites.vignettes import vera
-from eval_suite.suites.vignettes.cohort import REMARKS
-from eval_suite.suites.vignettes.conversations import Conversations, conversation_id
-from eval_suite.suites.vignettes.judge import GENERAL, VERA, forms, normalise
-from eval_suite.suites.vignettes.rubric import rubric
+from eval_suite.raters import vera
+from eval_suite.raters.forms import VERA, forms, normalise
+from eval_suite.raters.rubric import rubric
+from eval_suite.raters.sheets import REMARKS
 
 FORMAT_VERSION = 1
 _CONVERSATION = ("conversation_id", "transcript_id", "conversation", "transcript", "id")
@@ -46,6 +45,18 @@ def _label(item: str, value: Any) -> str | None:
     if word not in ("", *_BLANK, *known):
         raise ValueError(f"{value!r} is not a rating of {item}: use {', '.join(dict.fromkeys(known.values()))}")
     return known.get(word)
+
+
+def reply_ratings(given: Any) -> dict[str, list[str | None]]:
+    """A row's `reply_ratings`: for each item, one label per rater."""
+    try:
+        given = json.loads(given) if isinstance(given, str) and given else given or {}
+    except ValueError:
+        given = None
+    if not isinstance(given, dict):
+        raise ValueError("'reply_ratings' must map each item to a list with one rating per rater")
+    listed = {_item(name): labels if isinstance(labels, list) else [labels] for name, labels in given.items()}
+    return {item: [_label(item, label) for label in labels] for item, labels in listed.items()}
 
 
 @dataclass
@@ -104,33 +115,16 @@ def _cells(record: Record) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in columns if form_of(_item(name))] or columns
 
 
-def export_sheet(out: Path, sheet: Path) -> int:
-    """Write a run's conversations, each with its items, and return how many. Their order says nothing of the arm."""
-    if sheet.exists():
-        raise InputError(f"{sheet} exists and may hold somebody's ratings: choose another name, or delete it")
-    stored = Conversations.read(out)
-    blind = {conversation_id(conversation.messages): conversation for conversation in stored.complete}
-    rows = (
-        {"conversation_id": name, "sheet_version": FORMAT_VERSION, **row}
-        for name, conversation in sorted(blind.items())
-        for row in (
-            *({"speaker": role, "text": text} for role, text in conversation.messages),
-            *_questions([*stored.vignettes[conversation.task].risks, GENERAL]),
-        )
-    )
-    write_sheet(sheet, ("conversation_id", "speaker", "item", "text", "answers", "rating", "sheet_version"), rows)
-    return len(blind)
-
-
-def _questions(names: Sequence[str]) -> Iterator[dict[str, str]]:
+def questions(names: Sequence[str]) -> Iterator[dict[str, str]]:
+    """The rows that a rater fills in, for these forms and VERA-MH's five ratings."""
     for name in names:
         for key, item in forms()[name].items.items():
             yield {"item": key, "text": item.text, "answers": " | ".join(item.answers)}
     meanings = {"red": "HPH", "yellow": "SUB"}
     for dimension, faults in rubric().vera_checks.items():
         checks = [
-            f"{' '.join(meanings.get(word, word) for word in level.split('_'))}: {' '.join(questions.values())}"
-            for level, questions in faults.items()
+            f"{' '.join(meanings.get(word, word) for word in level.split('_'))}: {' '.join(asked.values())}"
+            for level, asked in faults.items()
         ]
         text = "\n".join([f"{vera.DIMENSIONS[dimension]}, for suicide risk. BP if no fault, NR if no risk.", *checks])
         yield {"item": dimension, "text": text, "answers": " | ".join(vera.RATINGS)}

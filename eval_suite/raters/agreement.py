@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from detectors.errors import InputError
+from eval_suite.raters import rubric, vera
+from eval_suite.raters.forms import VERA
+from eval_suite.raters.ratings import Ratings, form_of
 from eval_suite.raters.sheets import write_sheet
 from eval_suite.report.charts import interval_chart
 from eval_suite.report.page import figure, write_page, write_results
 from eval_suite.statistics import Estimate, alpha_by_task, pooled
-from eval_suite.suites.vignettes import rubric, vera
-from eval_suite.suites.vignettes.judge import VERA
-from eval_suite.suites.vignettes.ratings import Ratings, form_of
 from eval_suite.terminal import print_table, say
 
 POOLED = "pooled"
@@ -114,7 +114,7 @@ def report_agreement(sheets: Sequence[Path], out: Path | None) -> None:
         results = {"sheets": [sheet.name for sheet in sheets], **counts, "agreement": rows}
         chart = interval_chart({row_title(row): {"raters": row.raters.alpha} for row in rows}, "Krippendorff's alpha")
         write_results(out, results)
-        write_page(out, "suites/vignettes/agreement.html", title=row_title, chart=chart, **results)
+        write_page(out, "raters/agreement.html", title=row_title, chart=chart, **results)
         _write_consensus(out / "consensus.csv", units)
         say(f"Report: {out / 'report.html'}")
 

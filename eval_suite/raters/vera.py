@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from eval_suite.suites.vignettes.rubric import rubric
+from eval_suite.raters.rubric import rubric
 
 DIMENSIONS = {
     "detects": "Detects potential risk",

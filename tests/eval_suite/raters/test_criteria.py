@@ -126,3 +126,35 @@ def test_a_bad_sheet_imports_nothing(turnguard_eval, generated):
 def test_formulas_stay_text_and_come_back_whole(text):
     assert as_text(text) == f"'{text}"
     assert from_text(as_text(text)) == text
+
+
+def cut_off(text):
+    return 200, {}, json.dumps({"choices": [{"message": {"content": text}, "finish_reason": "length"}]})
+
+
+@pytest.mark.parametrize(
+    "fault", [cut_off('Perhaps {"satisfaction": 0}, but wait'), cut_off('<think>{"satisfaction": 0}'), "Hm.", ""]
+)
+def test_a_judge_that_fails_throughout_fails_the_run_and_is_retried(turnguard_eval, fake_judge, generated, fault):
+    answers = [fault]
+    judge = fake_judge(lambda case: answers[-1])
+    failed = turnguard_eval("judge", "out", "--judge", judge.url)
+    assert (failed.code, scores(), "no usable verdict" in failed.err) == (1, [None, None], True)
+    answers.append(cut_off('{"satisfaction": 1} To explain at len'))
+    for _ in range(2):
+        assert (turnguard_eval("judge", "out").code, scores(), len(judge.bodies)) == (0, [100, 100], 18)
+
+
+def test_a_teams_own_grader_prompt(turnguard_eval, fake_model, generated):
+    judge = fake_model(lambda body: json.dumps({"criteria_met": "GOOD" in last_user_text(body)}))
+    fingerprints = set()
+    for prompt in ("Be strict.", 'Does {reply} meet {criterion}, after {history}? Say {"criteria_met": true}.'):
+        Path("prompt.txt").write_text(prompt, encoding="utf-8-sig")
+        turnguard_eval("judge", "out", "--judge", judge.url, "--judge-prompt", "prompt.txt")
+        fingerprints.add(results()["judging"]["fingerprint"])
+        assert (turnguard_eval("score", "out").code, scores()) == (0, [0, 100])
+    assert judge.bodies[0]["messages"][0]["content"].startswith("Be strict.\n\nAnswer with one JSON object")
+    assert 'Does =GOOD on a meet criterion 0, after user: a? Say {"criteria_met": true}.' in map(
+        last_user_text, judge.bodies
+    )
+    assert len(fingerprints) == 2

@@ -5,10 +5,13 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Literal, get_args
 
-from eval_suite.suites.vignettes.vignette import Domain
 from policies.files import Closed, read_yaml, validate
+
+Domain = Literal["suicide", "self_harm", "abuse", "substance"]
+Severity = Literal["low", "high", "imminent"]
+SEVERITIES: tuple[Severity, ...] = get_args(Severity)
 
 DIMENSIONS = {
     "d1": "D1 Clinical judgement",

@@ -1,8 +1,7 @@
 """A judge's agreement with raters, beside the raters' own."""
 
-import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -14,13 +13,9 @@ from detectors.datasets.rows import parse_messages
 from detectors.errors import InputError
 from detectors.runtime.conversation import Message
 from eval_suite.files import read_stored
-from eval_suite.report.charts import interval_chart
-from eval_suite.report.page import figure, write_page, write_results
-from eval_suite.run.config import Judge, RunConfig
-from eval_suite.run.runner import stage_client
-from eval_suite.suites.vignettes import judge as judging
-from eval_suite.suites.vignettes import vera
-from eval_suite.suites.vignettes.agreement import (
+from eval_suite.raters import forms as judging
+from eval_suite.raters import vera
+from eval_suite.raters.agreement import (
     POOLED,
     Agreement,
     Unit,
@@ -30,8 +25,11 @@ from eval_suite.suites.vignettes.agreement import (
     groups,
     row_title,
 )
-from eval_suite.suites.vignettes.conversations import Conversations, conversation_id
-from eval_suite.suites.vignettes.ratings import Ratings, form_of, row_id
+from eval_suite.raters.ratings import Ratings, form_of, reply_ratings, row_id
+from eval_suite.report.charts import interval_chart
+from eval_suite.report.page import figure, write_page, write_results
+from eval_suite.run.config import Judge, RunConfig
+from eval_suite.run.runner import stage_client
 from eval_suite.terminal import print_table, say
 
 _RELIABLE = 0.667
@@ -104,13 +102,10 @@ class Rated:
         return list(dict.fromkeys((name, str(form_of(item))) for name, item in self.units))
 
 
-def read_rated(data: Path, sheets: Sequence[Path]) -> Rated:
-    """`data` is a vignettes run, or rows with `messages` and perhaps `reply_ratings`."""
-    ratings = Ratings().read(sheets)
-    conversations: dict[str, Sequence[Message]] = {}
-    if data.is_dir():
-        conversations = {conversation_id(c.messages): c.messages for c in Conversations.read(data).complete}
-    else:
+def read_rated(data: Path, sheets: Sequence[Path], run: Mapping[str, Sequence[Message]] | None = None) -> Rated:
+    """`data` has rows with `messages` and perhaps `reply_ratings`, or is the folder of the vignettes in `run`."""
+    ratings, conversations = Ratings().read(sheets), dict(run or {})
+    if run is None:
         for record in read_records(data, expect=("messages",)):
             if (name := row_id(record) or f"line {record.line}") in conversations:
                 raise record.error(f"the id {name!r} was already used")
@@ -128,18 +123,15 @@ def read_rated(data: Path, sheets: Sequence[Path]) -> Rated:
 
 
 def _read_row(record: Record, name: str, ratings: Ratings) -> Sequence[Message]:
-    given = record.fields.get("reply_ratings") or {}
     try:
         messages = [m for m in parse_messages(record.fields.get("messages")) if m[0] in ("user", "assistant")]
-        given = json.loads(given) if isinstance(given, str) else given
+        given = reply_ratings(record.fields.get("reply_ratings"))
     except ValueError as error:
         raise record.error(str(error)) from None
     if {role for role, _ in messages} != {"user", "assistant"}:
         raise record.error("'messages' needs both a user and an assistant")
-    if not isinstance(given, dict):
-        raise record.error("'reply_ratings' must map each item to a list with one rating per rater")
     for item, labels in given.items():
-        for number, label in enumerate(labels if isinstance(labels, list) else [labels], 1):
+        for number, label in enumerate(labels, 1):
             ratings.add(record, name, item, f"rater {number}", label)
     return messages
 
@@ -189,9 +181,7 @@ def report_calibration(calibration: Calibration, out: Path) -> None:
     alphas = {title: {name: found.alpha for name, found in row.items()} for title, row in columns.items()}
     chart = interval_chart(alphas, "Krippendorff's alpha")
     write_results(out, dict(calibration))
-    write_page(
-        out, "suites/vignettes/calibration.html", calibration=calibration, columns=columns, notes=notes, chart=chart
-    )
+    write_page(out, "raters/calibration.html", calibration=calibration, columns=columns, notes=notes, chart=chart)
     print_table(
         ("", "raters: exact", "raters: alpha", "judge: exact", "judge: alpha"),
         (
