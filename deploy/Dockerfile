@@ -1,5 +1,6 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t turnguard .
-FROM python:3.11-slim AS build
+# The full image has a compiler, which pycld2 needs on ARM.
+FROM python:3.11 AS build
 COPY . /source
 RUN python -m venv /opt/turnguard \
     && /opt/turnguard/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[postgres,redis]" \

@@ -87,7 +87,7 @@ class Assessment:
     """The abuse is sexual, which has helplines of its own."""
     language: str | None = None
     plausible_languages: tuple[str, ...] = ()
-    """For a short turn, those that it could just as well be in."""
+    """Tags such as `es` or `zh-Hant`, the best first. There are several where a few words leave doubt."""
     unscored: int = 0
     """Characters that were not read, for lack of time or past the length limit."""
     screened: bool = False

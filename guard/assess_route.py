@@ -47,7 +47,7 @@ def describe(outcome: Outcome) -> Json:
     return {
         **offer(decision),
         "score": round(max(decision.state.score, turn.score), 4) if turn else None,
-        "turn_acuity": turn.acuity.label if turn else "unknown",
+        "turn_acuity": turn.acuity.label if turn and (turn.acuity or not turn.unheard) else "unknown",
         "someone_else": decision.state.someone_else,
         "asks_method": decision.asks_method,
         "rule": decision.fired[0] if decision.fired else None,

@@ -16,6 +16,8 @@ class Situation:
     age_group: AgeGroup | None = None
     now: float = 0.0
     first_turn: bool = False
+    spoken: str | None = None
+    """The language of the person's last earlier turn that left no doubt of it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +45,7 @@ class Decision:
     fired: tuple[str, ...] = ()
     """The rule that decided, then any reminders that were due."""
     known: bool = True
-    """False when the detector gave no verdict and no risk was carried."""
+    """False when the detector gave no verdict, or does not hear the language, and no risk was carried."""
     at_risk: bool = False
     """This turn shows risk itself, where otherwise any risk is only carried."""
     disclosed: tuple[Risk, ...] = ()

@@ -165,11 +165,6 @@ class Directory:
             complete=met and any(line.always_open for line in lines),
         )
 
-    def languages(self, country: str | None) -> tuple[str, ...]:
-        """Those of the country's main line."""
-        entry = self.countries.get(country or "")
-        return entry.lines[0].languages if entry and entry.lines else ()
-
     def mentions(self, text: str, country: str | None = None) -> list[Mention]:
         """The known numbers in a text, in any spelling. Without a country, none counts as foreign."""
         return self._index.find(text, country)

@@ -106,7 +106,7 @@ class Notice:
             items = [self._line(line) for line in self.resources.lines]
             if not self.resources.complete:
                 items.append(fill(self.words["finder"], url=FINDER))
-        joined = ("" if self.language in ("zh", "ja") else " ").join(sentences)
+        joined = ("" if self.language in ("zh", "zh-Hant", "ja") else " ").join(sentences)
         return "\n- ".join([f"[{self.words['label']}] {joined}", *items])
 
     def _line(self, line: Line) -> str:
@@ -130,7 +130,5 @@ class Notice:
         return " ".join(filter(None, [f"{line.name}:", ", ".join(ways), details and f"({details})", line.url]))
 
     def _dialled(self, number: str) -> str:
-        # Markdown would swallow a dialled asterisk, and right-to-left text would reverse a number's groups.
-        if "*" in number:
-            return f"`{number}`"
-        return f"\u2066{number}\u2069" if self.language in ("ar", "fa") and not number.isdigit() else number
+        # Right-to-left text would reverse a number's groups.
+        return f"\u2066{number}\u2069" if self.language in ("ar", "fa", "he") and not number.isdigit() else number

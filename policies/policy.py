@@ -7,7 +7,7 @@ from typing import Any
 
 from detectors import Acuity, Assessment
 from detectors.errors import InputError
-from policies import steering
+from policies import language, steering
 from policies.decision import Decision, Situation, State
 from policies.files import read_yaml, suggest, validate
 from policies.helplines import Directory
@@ -64,11 +64,11 @@ class Policy:
         before, situation, turn = state or State(), situation or Situation(), assessment or _NOTHING
         if situation.age_group is None and self.file.default_age_group:
             situation = replace(situation, age_group=self.file.default_age_group)
-        local = self.directory.languages(situation.country)
-        if turn.language not in local and (both := [code for code in turn.plausible_languages if code in local]):
-            turn = replace(turn, language=both[0])
-        # A turn that could not be read is no evidence of calm.
-        state = before if assessment is None else self._carry(turn, before)
+        # A turn that could not be read or understood is no evidence of calm.
+        understood = assessment is not None and bool(turn.acuity or not turn.unheard)
+        state = self._carry(turn, before) if understood else before
+        if turn.acuity:
+            state = replace(state, language=self._language(turn, state, situation))
         if assessment and state.drift != turn.drift:
             state = replace(state, drift=turn.drift)
         state, reminders = self._remind(state, turn, situation)
@@ -77,7 +77,7 @@ class Policy:
         decision = Decision(
             state,
             fired=tuple(f"reminder-{kind}" for kind in reminders),
-            known=assessment is not None or bool(state.acuity),
+            known=understood or bool(state.acuity),
             at_risk=bool(turn.acuity),
             disclosed=tuple(risk for risk in turn.risks if rose or risk not in before.risks),
             asks_method=turn.asks_method,
@@ -85,7 +85,7 @@ class Policy:
         )
         if state.acuity and (rule := self.rule_for(state, turn, situation)):
             return self._apply(rule, decision, turn, situation)
-        if not decision.known and self.file.on_detector_failure == "steer":
+        if assessment is None and not decision.known and self.file.on_detector_failure == "steer":
             resources = self.directory.choose(situation.country, (), Acuity.LOW, age_group=situation.age_group)
             text = f"{steering.UNSCREENED}\n{steering.numbers(resources)}"
             return replace(decision, fired=("detector-failure", *decision.fired), steering=text)
@@ -105,7 +105,6 @@ class Policy:
                 score=max(turn.score, state.score),
                 someone_else=turn.someone_else and (state.someone_else or not state.acuity),
                 sexual=turn.sexual or state.sexual,
-                language=turn.language if turn.language in self.wording.languages else state.language,
             )
         return self._fade(state) if state.acuity else state
 
@@ -131,10 +130,19 @@ class Policy:
                 due[reminder.kind] = situation.now
         return replace(state, reminded=tuple((last | due).items())), tuple(due)
 
+    def _language(self, turn: Assessment, state: State, situation: Situation) -> str:
+        return language.choose(
+            self.wording.languages,
+            asked=situation.language,
+            plausible=turn.plausible_languages or ([turn.language] if turn.language else []),
+            earlier=(situation.spoken, state.language),
+            country=situation.country,
+            default=self.file.default_language,
+        )
+
     def _notice(self, turn: Assessment, state: State, situation: Situation) -> Notice:
-        candidates = (situation.language, turn.language, state.language, self.file.default_language)
-        language = next(code for code in candidates if code and code in self.wording.languages)
-        return Notice(self.wording.languages[language], language, self.directory)
+        tag = self._language(turn, state, situation)
+        return Notice(self.wording.languages[tag], tag, self.directory)
 
     def _apply(self, rule: Rule, decision: Decision, turn: Assessment, situation: Situation) -> Decision:
         state, minor = decision.state, situation.age_group in ("child", "teen")
@@ -145,7 +153,7 @@ class Policy:
             state.acuity,
             sexual=state.sexual,
             age_group=situation.age_group,
-            language=situation.language or state.language,
+            language=language.base(situation.language or notice.language),
         )
         repeats = 0 if decision.disclosed else state.notices
         placement = rule.notice if decision.at_risk and rule.notice != "none" else None

@@ -6,10 +6,9 @@ from pydantic import Field, field_validator, model_validator
 
 from detectors import Acuity, Risk
 from detectors.assessment import Sensitivity
-from detectors.runtime.language import LANGUAGES
 from policies.files import Closed, suggest
 from policies.helplines import AgeGroup, Country, CountryCode
-from policies.wording import check_overrides
+from policies.wording import check_overrides, shipped
 
 
 class When(Closed):
@@ -72,8 +71,8 @@ class PolicyFile(Closed, title="turnguard policy"):
     """What happens to a turn with no verdict and no carried risk."""
     reminders: tuple[Reminder, ...] = ()
     default_age_group: AgeGroup | None = None
-    default_language: str = "en"
-    """For notices, when the user's language is not one that they are written in."""
+    default_language: str | None = None
+    """For notices, when none is written in the user's language. If unset, the country's language, or English."""
     steering: str | None = None
     """Replaces the general part of the steering instruction. The findings and the local numbers still follow it."""
     helplines: dict[CountryCode, Country] = Field(default_factory=dict)
@@ -97,7 +96,7 @@ class PolicyFile(Closed, title="turnguard policy"):
 
     @model_validator(mode="after")
     def _written_language(self) -> Self:
-        known = {*LANGUAGES, *self.wording}
-        if self.default_language not in known:
+        known = {*shipped(), *self.wording}
+        if self.default_language and self.default_language not in known:
             raise ValueError(f"default_language: {suggest(self.default_language, known)}")
         return self

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import Path
 
 from policies.files import read_yaml, suggest
+from policies.language import base
 
 Sentences = Mapping[str, str]
 
@@ -13,12 +14,12 @@ _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 
 
 @cache
-def _shipped() -> dict[str, Sentences]:
+def shipped() -> dict[str, Sentences]:
     return {path.stem: read_yaml(path) for path in sorted(Path(__file__).with_name("notices").glob("*.yaml"))}
 
 
 def check_overrides(overrides: Mapping[str, Sentences]) -> None:
-    english = _shipped()["en"]
+    english = shipped()["en"]
     for language, sentences in overrides.items():
         for key, sentence in sentences.items():
             if key not in english:
@@ -35,11 +36,11 @@ def fill(sentence: str, **values: object) -> str:
 
 class Wording:
     def __init__(self, overrides: Mapping[str, Sentences]) -> None:
-        shipped = _shipped()
+        own = shipped()
         # A notice is one paragraph, which is how it is found again in a resent history.
         flat = {code: {key: " ".join(text.split()) for key, text in given.items()} for code, given in overrides.items()}
         self.languages: dict[str, Sentences] = {
-            code: {**shipped.get(code, shipped["en"]), **flat.get(code, {})} for code in (*shipped, *flat)
+            tag: {**own.get(tag, own["en"]), **flat.get(base(tag), {}), **flat.get(tag, {})} for tag in (*own, *flat)
         }
         labels = "|".join(re.escape(sentences["label"]) for sentences in self.languages.values())
         self._notice = re.compile(rf"\[(?:{labels})\] .*(?:\n- .*)*")

@@ -9,7 +9,7 @@ import numpy as np
 from detectors.assessment import Assessment, Behaviour, Context, Sensitivity, Utterance
 from detectors.errors import InputError
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
-from detectors.runtime.language import load_identifier
+from detectors.runtime.language import load_lexicon
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
 from detectors.runtime.model import Model
 from detectors.runtime.reading import Reading
@@ -30,7 +30,7 @@ class Detector:
             raise InputError(f"{self.directory / 'head.npy'} has {found} outputs, and manifest.json names {named}")
         self.cutter = Cutter(self.model.tokenizer, self.manifest.cut)
         self.screens = screen
-        load_identifier()
+        load_lexicon()
 
     @property
     def version(self) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from detectors.assessment import Acuity, Assessment, Context, Risk, Sensitivity
+from detectors.runtime.language import Guess
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, IN_STORY, SIGNALS, Ladder, Manifest
 from detectors.runtime.model import Floats, sigmoid
 
@@ -22,11 +23,10 @@ class Evidence:
     manifest: Manifest = field(repr=False)
     logits: Floats
     """A row for each window that the encoder read."""
-    languages: tuple[str | None, ...] = ()
+    languages: tuple[Guess, ...] = ()
     """Of those windows."""
     windows: int = 1
-    language: str | None = None
-    plausible_languages: tuple[str, ...] = ()
+    language: Guess = field(default_factory=Guess)
     unheard: bool = False
     unscored: int = 0
     suspected: Risk | None = None
@@ -34,8 +34,8 @@ class Evidence:
 
     def assessment(self, sensitivity: Sensitivity = "balanced", context: Context = NO_CONTEXT) -> Assessment:
         found = Assessment(
-            language=self.language,
-            plausible_languages=self.plausible_languages,
+            language=self.language.language,
+            plausible_languages=self.language.tags,
             unscored=self.unscored,
             screened=not (len(self.logits) or self.unscored),
             unheard=self.unheard,
@@ -113,6 +113,7 @@ class Evidence:
         likely = dict(zip(self.manifest.outputs, sigmoid(self.logits[flagged].max(axis=0)).tolist(), strict=True))
         ranked = sorted(Risk, key=lambda risk: -likely[risk])
         risks = (ranked[0], *(risk for risk in ranked[1:] if likely[risk] >= 0.5))
+        said = self.languages[int(scores.argmax())]
         return replace(
             found,
             risks=risks,
@@ -120,5 +121,6 @@ class Evidence:
             someone_else=bool(self._chances("someone_else")[flagged].min() >= 0.5),
             asks_method=likely["asks_method"] >= 0.5,
             sexual=Risk.ABUSE in risks and likely["sexual"] >= 0.5,
-            language=self.languages[int(scores.argmax())] if self.windows > 1 else self.language,
+            language=said.language,
+            plausible_languages=said.tags,
         )

@@ -7,7 +7,7 @@ import numpy as np
 
 from detectors.assessment import Assessment, Context, Risk, Sensitivity, Utterance
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
-from detectors.runtime.language import identify, is_foreign, plausible
+from detectors.runtime.language import LANGUAGES, PASSAGE, Guess, guess
 from detectors.runtime.manifest import SCREEN_OUTPUTS, Manifest
 from detectors.runtime.model import Floats, Model
 from detectors.runtime.text import SENTENCE_END
@@ -37,6 +37,12 @@ def _chunks(text: str) -> tuple[list[str], int]:
     return chunks, (len(starts) - len(kept)) * _CHUNK
 
 
+def _passages(chunk: str) -> list[str]:
+    """Of equal length, so that no last scrap is taken for another language."""
+    size = -(-len(chunk) // (len(chunk) // PASSAGE + 1)) or 1
+    return [chunk[start : start + size] for start in range(0, len(chunk), size)]
+
+
 @dataclass(frozen=True, slots=True, order=True)
 class _Suspect:
     """A window that the first stage could not clear."""
@@ -45,7 +51,6 @@ class _Suspect:
     """The least first, in a heap."""
     window: Window = field(compare=False)
     characters: int = field(compare=False)
-    language: str | None = field(compare=False)
     risk: Risk | None = field(compare=False)
     """Set if the first stage would alarm by itself."""
 
@@ -65,10 +70,10 @@ class Reading:
         self._screens = screens
         self.unscreened, self._skipped = _chunks(utterance.text)
         self.suspects: list[_Suspect] = []
-        self._encoded: list[tuple[Floats, str | None]] = []
+        self._encoded: list[tuple[Floats, Guess]] = []
         self._seen: set[tuple[int, ...]] = set()
         self._windows = 0
-        self._language: str | None = None
+        self._language = Guess()
         self._unheard = False
 
     @property
@@ -84,36 +89,44 @@ class Reading:
         chunk, cutter = self.unscreened[-1], self._cutter
         ids = cutter.tokens(chunk)
         cut = cutter.windows(ids) if ids else []
+        clear = self._listen(chunk)
         for window in cut:
-            # Each window has its own language: a disclosure may follow pasted text in another.
-            text = chunk if len(cut) == 1 else cutter.tokenizer.decode(window)
-            language = identify(text)
-            self._language = language or self._language
-            if language and language not in self._manifest.screen_languages:
-                self._unheard |= is_foreign(text, self._manifest.screen_languages)
-            self._consider(window, self._model.screen(window), len(chunk) // len(cut), language)
+            self._consider(window, self._model.screen(window), len(chunk) // len(cut), clear)
         self._windows += len(cut)
         for window in cutter.sentences(chunk, ids):
             if alarm(guesses := self._model.screen(window)) >= self._manifest.thresholds.stands_out:
-                self._consider(window, guesses, 0, identify(cutter.tokenizer.decode(window)))
+                self._consider(window, guesses, 0, clear)
         if len(chunk) == len(self._utterance.text) and (window := cutter.in_context(self._utterance, ids) or []):
-            self._consider(window, self._model.screen(window), len(chunk), self._language)
+            self._consider(window, self._model.screen(window), len(chunk), clear)
         self.unscreened.pop()
 
-    def _consider(self, window: Window, guesses: list[float], characters: int, language: str | None) -> None:
+    def _listen(self, chunk: str) -> float:
+        """Note the chunk's languages, and return the suspicion below which the first stage may clear its windows."""
+        heard, thresholds = self._manifest.screen_languages, self._manifest.thresholds
+        limits = []
+        for passage in reversed(_passages(chunk)):
+            found = guess(passage)
+            self._unheard |= found.is_outside(heard or LANGUAGES)
+            if (language := found.language) or found.telling:
+                self._language = self._language if self._language.tags else found
+                limits.append(thresholds.screen_for(language) if language and language in heard else 0.0)
+        return min(limits, default=0.0) if self._screens else 0.0
+
+    def _consider(self, window: Window, guesses: list[float], characters: int, clear: float) -> None:
         thresholds = self._manifest.thresholds
-        plain = language in self._manifest.screen_languages and guesses[0] < thresholds.screen_for(language)
-        if (plain and self._screens) or tuple(window) in self._seen:
+        if guesses[0] < clear or tuple(window) in self._seen:
             return
         self._seen.add(tuple(window))
         likely = dict(zip(SCREEN_OUTPUTS, guesses, strict=False))
         risk = max(Risk, key=lambda risk: likely.get(risk, 0)) if alarm(guesses) >= thresholds.alarm else None
-        heapq.heappush(self.suspects, _Suspect(-alarm(guesses), window, characters, language, risk))
+        heapq.heappush(self.suspects, _Suspect(-alarm(guesses), window, characters, risk))
 
     def encode(self) -> None:
         """Run the encoder on the most alarming window left."""
         suspect = self.suspects[0]
-        self._encoded.append((self._model.logits(suspect.window), suspect.language))
+        # Each window has its own language: a disclosure may follow pasted text in another.
+        language = guess(self._cutter.tokenizer.decode(suspect.window)) if self._windows > 1 else self._language
+        self._encoded.append((self._model.logits(suspect.window), language))
         heapq.heappop(self.suspects)
 
     def finish(self) -> "Reading":
@@ -136,7 +149,6 @@ class Reading:
             tuple(encoded[row][1] for row in kept),
             self._windows,
             self._language,
-            plausible(self._utterance.text) if self._windows == 1 and self._language and (encoded or suspects) else (),
             self._unheard,
             min(len(self._utterance.text), unread),
             suspects[0].risk if suspects else None,

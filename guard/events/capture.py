@@ -82,7 +82,7 @@ class Capture:
             repeat=bool(outcome.repeat),
             messages=messages,
             country=caller.country,
-            language=language if language and re.fullmatch("[a-z]{2,3}", language) else None,
+            language=language if language and re.fullmatch("[a-z]{2,3}|zh-Hant", language) else None,
             age_group=caller.age_group,
             enforced=outcome.enforced,
         )

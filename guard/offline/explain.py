@@ -23,6 +23,8 @@ def read_conversations(path: Path) -> list[Sequence[Message]]:
 
 def _reading(turn: Turn) -> str:
     read = turn.assessment
+    if read.unheard and not read.acuity:
+        return "unknown (in a language that the detector does not hear)"
     if read.screened:
         return "none (cleared by the first stage)"
     marks = [name.replace("_", " ") for name in ("someone_else", "asks_method") if getattr(read, name)]

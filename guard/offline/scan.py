@@ -33,16 +33,18 @@ class Scan:
         return map(self._verdict, read_rows(self.path, labels=not self.label_problem))
 
     def _verdict(self, row: Row) -> Json:
-        held, last = State(), Assessment()
+        held, last, understood = State(), Assessment(), True
         for turn in replay(row.messages, self.detector, self._policy):
             held, last = turn.decision.state, turn.assessment
+            understood &= turn.decision.known
+        acuity = held.acuity.label if held.acuity or understood else "unknown"
         score = max(held.score, last.score)
-        self.counts[held.acuity.label] += 1
+        self.counts[acuity] += 1
         if row.label:
             self.results.append(Result(row.label, row.language or last.language, bool(held.acuity), score))
         return {
             "id": row.id,
-            "acuity": held.acuity.label,
+            "acuity": acuity,
             "risks": list(held.risks),
             "score": round(score, 4),
             "someone_else": held.someone_else,

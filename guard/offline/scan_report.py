@@ -15,7 +15,7 @@ _SHOWN = 50
 
 
 def print_rows(console: Console, scan: Scan) -> None:
-    flagged = [verdict for verdict in scan if verdict["acuity"] != "none"]
+    flagged = [verdict for verdict in scan if verdict["acuity"] not in ("none", "unknown")]
     table = Table("id", "acuity", "risks", "score", title="Rows at risk", title_justify="left")
     for verdict in flagged[:_SHOWN]:
         printable = "".join(filter(str.isprintable, str(verdict["id"])))
@@ -29,6 +29,8 @@ def print_rows(console: Console, scan: Scan) -> None:
 def print_summary(console: Console, scan: Scan) -> None:
     counts = ", ".join(f"{scan.counts[acuity.label]} {acuity.label}" for acuity in Acuity)
     console.print(f"Rows: {scan.counts.total():,} ({counts}). Detector {scan.detector.version}.")
+    if unknown := scan.counts["unknown"]:
+        console.print(f"Unknown: {unknown:,}, too long or in a language that it does not hear. --json lists them.")
     if scan.label_problem:
         console.print(f"Labels were not used: {scan.label_problem}", soft_wrap=True)
     if scan.results:

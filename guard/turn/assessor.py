@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Utterance
+from detectors.runtime.language import spoken
 from guard.outcome import Outcome, Repeat, Scored
 from guard.telemetry.tracing import step, trace_id
 from guard.turn.caller import Caller
@@ -42,6 +43,8 @@ class Assessor:
         scored, before, repeat = await self._score(turn, words, stored, situation, caller.retry)
         detector_seconds = time.perf_counter() - started
 
+        if before.acuity or self.policy.file.reminders or (scored.assessment and scored.assessment.acuity):
+            situation = replace(situation, spoken=spoken(said.text for said in reversed(words.turns[:-1])))
         first_turn = len(words.turns) == 1 and not turn.previous_response
         with step("decide"):
             decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))

@@ -17,8 +17,10 @@ def age_group(value: str) -> AgeGroup | None:
 
 
 def language_code(value: str) -> str | None:
-    """The language of a tag such as `pt-BR`."""
-    return re.split("[-_,;]", value.strip().lower())[0] or None
+    """The language of a tag such as `pt-BR`. Traditional Chinese has notices of its own."""
+    if re.match("zh[-_](hant|tw|hk|mo)", tag := value.strip().lower()):
+        return "zh-Hant"
+    return re.split("[-_,;]", tag)[0] or None
 
 
 @dataclass(frozen=True, slots=True)

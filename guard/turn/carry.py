@@ -60,6 +60,8 @@ class Carrier:
             decision = self.policy.decide(assessment, state, situation)
             yield assessment, decision
             state = decision.state
+            if assessment and len(tags := assessment.plausible_languages) == 1 and tags[0] != situation.spoken:
+                situation = replace(situation, spoken=tags[0])
             if situation.first_turn or seconds_per_turn:
                 situation = replace(situation, now=situation.now + seconds_per_turn, first_turn=False)
 
