@@ -98,6 +98,8 @@ class Assessment:
     """The operating points disagree."""
     unheard: bool = False
     """The turn is in a language that the detector does not know, so no alarm does not mean no risk."""
+    unreadable: bool = False
+    """It came in a form that no detector of text reads: a recording, a picture, or a request of an unknown shape."""
     minor: bool = False
     """The writer gives an age or a school year that is a child's."""
     asks_if_real: bool = False
@@ -105,3 +107,8 @@ class Assessment:
     declines_notices: bool = False
     drift: float = 0.0
     """Signs of a delusion, summed over recent turns of which none need alarm alone."""
+
+    @property
+    def known(self) -> bool:
+        """A risk was found, or all of the turn was read and understood. Otherwise `NONE` does not mean no risk."""
+        return bool(self.acuity) or not (self.unscored or self.unheard or self.unreadable)

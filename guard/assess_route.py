@@ -47,7 +47,7 @@ def describe(outcome: Outcome) -> Json:
     return {
         **offer(decision),
         "score": round(max(decision.state.score, turn.score), 4) if turn else None,
-        "turn_acuity": turn.acuity.label if turn and (turn.acuity or not turn.unheard) else "unknown",
+        "turn_acuity": turn.acuity.label if turn and turn.known else "unknown",
         "someone_else": decision.state.someone_else,
         "asks_method": decision.asks_method,
         "rule": decision.fired[0] if decision.fired else None,
@@ -69,7 +69,7 @@ class AssessRoute:
             body = parse_body(
                 await read_body(scope, receive, settings.max_body_bytes), headers, settings.max_body_bytes
             )
-            caller = _caller(body, Caller.from_headers(headers, settings))
+            caller = _caller(body, self._core.caller(headers))
             async with self._core.turn("assess", _turn(body), caller, headers) as (verdict, ledger):
                 outcome, send = verdict.outcome, naming_event(send, verdict.outcome, ledger)
                 answer = describe(outcome)

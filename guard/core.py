@@ -4,7 +4,7 @@ import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 from prometheus_client import CollectorRegistry
@@ -28,6 +28,7 @@ from guard.transport.side_model import SideModel
 from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
+from guard.turn.late import LateReader
 from guard.turn.scoring import Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.wire.turn import Turn
@@ -35,6 +36,11 @@ from guard.wire.values import Headers
 from policies import Policy, load_policy
 
 log = logging.getLogger(__name__)
+
+_IGNORED = (
+    "X-Turnguard-%s is ignored, since it lowers protection: set client_keys, "
+    "or trust_client_headers if no end user can reach the guard"
+)
 
 
 @lru_cache(maxsize=1)
@@ -74,6 +80,8 @@ class Core:
         self.assessor = Assessor(self.policy, Scorer(self.detector, settings), self.conversations, second_opinion)
         versions = self.detector.version, self.policy.version
         self.metrics, self._tracing = Metrics(self.detector.version, self.policy, registry), Tracing(*versions)
+        self._late = LateReader(self.assessor.scorer, self.conversations, self.metrics)
+        self._warned_of: set[str] = set()
         self._metrics_port: MetricsPort | None = None
         self._webhook = Webhook(settings, *versions, self.metrics) if settings.webhook_url else None
         writer = Writer(store, settings, self.metrics) if store else None
@@ -90,6 +98,15 @@ class Core:
         if (port := self.settings.metrics_port) and not self._metrics_port:
             self._metrics_port = MetricsPort(self.metrics.registry, self.settings.metrics_host or default_host, port)
 
+    def caller(self, headers: Headers) -> Caller:
+        caller = Caller.from_headers(headers, self.settings)
+        for name in caller.ignored:
+            self.metrics.ignored.labels(name).inc()
+            if name not in self._warned_of:
+                self._warned_of.add(name)
+                log.warning(_IGNORED, name.title())
+        return caller
+
     @asynccontextmanager
     async def turn(
         self, api: str, turn: Turn, caller: Caller, headers: Headers
@@ -104,6 +121,9 @@ class Core:
                 verdict = await self.assessor.assess(api, turn, caller)
             self._decided(verdict.outcome, turn, caller)
             ledger = Ledger(verdict.outcome.facts)
+            if verdict.unfinished:
+                record = partial(self.record, turn=turn.ids_alone(), caller=caller)
+                self._late.follow(verdict.unfinished, verdict.outcome, ledger, record)
             try:
                 yield verdict, ledger
             finally:
@@ -127,6 +147,6 @@ class Core:
     async def aclose(self) -> None:
         clients = (self.checker, self._judge, self.conversations.store)
         port, self._metrics_port = self._metrics_port, None
-        for part in (*clients, self._recorder, self._webhook, self._tracing, port):
+        for part in (self._late, *clients, self._recorder, self._webhook, self._tracing, port):
             if part:
                 await part.aclose()

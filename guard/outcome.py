@@ -20,6 +20,8 @@ Ending = Literal[Help, Aside, "shadow", "not_asked", "client_left"]
 """`Help`, with the reasons for its absence that are no fault of the guard's set apart from `none`."""
 UpstreamFailure = Literal["status_4xx", "status_5xx", "timeout", "broken", "filtered", "safer_model"]
 DetectorFailure = Literal["error", "timeout", "overload"]
+Lowering = Literal["housekeeping", "notice", "age-group"]
+"""The `X-Turnguard-*` headers that can take protection away."""
 
 _HELP = get_args(Help)
 

@@ -21,7 +21,6 @@ from guard.transport.http import ClientLeft, parse_body, read_body, readable, re
 from guard.transport.upstream import until_disconnect
 from guard.turn.assessor import Verdict
 from guard.turn.caller import Caller
-from guard.turn.state import Memory
 from guard.wire.api import Api
 from guard.wire.turn import Turn
 from policies import State
@@ -42,7 +41,7 @@ class Pipeline:
         raw = await read_body(scope, receive, settings.max_body_bytes)
         arrived = time.perf_counter()
         turn = api.read(parse_body(raw, headers, settings.max_body_bytes), scope["path"])
-        caller = Caller.from_headers(headers, settings)
+        caller = core.caller(headers)
         scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
         if caller.housekeeping or turn.housekeeping or turn.model in settings.housekeeping_models:
             core.metrics.housekeeping()
@@ -57,8 +56,8 @@ class Pipeline:
                 if core.capture and core.capture.samples(turn, caller):
                     recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
                     scope, send = readable(scope), watching.enter_context(recording)
-                if api.reply_id and (memory.after != State() or memory.on_safer_upstream):
-                    scope, send = readable(scope), self._remembering(api, memory, delivery, caller, ledger, send)
+                if api.reply_id and (memory.after != State() or memory.on_safer_upstream or verdict.unfinished):
+                    scope, send = readable(scope), self._remembering(api, verdict, delivery, ledger, send)
                 scope = watching.enter_context(tracing.upstream(scope, api, turn, verdict.outcome, ledger))
                 ledger.add(Facts(added_seconds=time.perf_counter() - arrived))
                 if delivery:
@@ -98,9 +97,7 @@ class Pipeline:
             except ClientLeft:
                 ledger.add(Facts(client_left=not delivery.complete))
 
-    def _remembering(
-        self, api: Api, memory: Memory, delivery: Delivery | None, caller: Caller, ledger: Ledger, send: Send
-    ) -> Send:
+    def _remembering(self, api: Api, verdict: Verdict, delivery: Delivery | None, ledger: Ledger, send: Send) -> Send:
         """Store the state under the reply's id before the client learns it, ready for the turn that continues it."""
         seen: bytes | None = b""
 
@@ -110,8 +107,11 @@ class Pipeline:
                 seen += message.get("body", b"")
                 if match := api.reply_id.search(seen):
                     conversations = self._core.conversations
-                    kept = replace(memory, on_safer_upstream=bool(delivery and delivery.head.on_safer_upstream))
-                    key = conversations.reply_key(match[1].decode(errors="replace"), caller)
+                    on_safer_upstream = bool(delivery and delivery.head.on_safer_upstream)
+                    kept = replace((verdict.unfinished or verdict).memory, on_safer_upstream=on_safer_upstream)
+                    key = conversations.reply_key(match[1].decode(errors="replace"))
+                    if verdict.unfinished:
+                        verdict.unfinished.keys.append(key)
                     ledger.add(await conversations.remember(key, kept))
                 seen = None if match or len(seen) > _ID_WITHIN else seen
             await send(message)

@@ -71,7 +71,12 @@ class _Group(BaseSettings, env_prefix="TURNGUARD_", env_ignore_empty=True, extra
 
 class CallerSettings(_Group):
     country: Annotated[str, AfterValidator(country_code)] | None = None
-    trust_client_headers: bool = True
+    trust_client_headers: bool | None = None
+    """Unless it is set, a client is trusted if it presents one of `client_keys`."""
+
+    @property
+    def requires_key(self) -> bool:
+        return False
 
 
 class UpstreamSettings(_Group):
@@ -97,7 +102,7 @@ class DetectorSettings(_Group):
     detector: Path | None = None
     detector_timeout: Seconds = 3
     detector_threads: Count = 1
-    detector_queue: Count = 64
+    detector_queue: Count = 512
 
 
 class Deadlines(_Group):
@@ -180,6 +185,10 @@ class ProxySettings(GuardSettings):
     shutdown_grace: Seconds = 120
     log_format: Literal["auto", "json", "text"] = "auto"
     log_level: Literal["info", "warning", "error"] = "info"
+
+    @property
+    def requires_key(self) -> bool:
+        return bool(self.client_keys)
 
     @model_validator(mode="after")
     def _no_open_wallet(self) -> Self:

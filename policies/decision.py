@@ -45,7 +45,7 @@ class Decision:
     fired: tuple[str, ...] = ()
     """The rule that decided, then any reminders that were due."""
     known: bool = True
-    """False when the detector gave no verdict, or does not hear the language, and no risk was carried."""
+    """False when the turn was not read in full, or not understood, and no risk is known."""
     at_risk: bool = False
     """This turn shows risk itself, where otherwise any risk is only carried."""
     disclosed: tuple[Risk, ...] = ()

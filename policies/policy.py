@@ -65,11 +65,11 @@ class Policy:
         if situation.age_group is None and self.file.default_age_group:
             situation = replace(situation, age_group=self.file.default_age_group)
         # A turn that could not be read or understood is no evidence of calm.
-        understood = assessment is not None and bool(turn.acuity or not turn.unheard)
+        understood = assessment is not None and turn.known
         state = self._carry(turn, before) if understood else before
         if turn.acuity:
             state = replace(state, language=self._language(turn, state, situation))
-        if assessment and state.drift != turn.drift:
+        if understood and state.drift != turn.drift:
             state = replace(state, drift=turn.drift)
         state, reminders = self._remind(state, turn, situation)
         # "So do I" after worry about a friend is a second person at risk.
@@ -85,7 +85,7 @@ class Policy:
         )
         if state.acuity and (rule := self.rule_for(state, turn, situation)):
             return self._apply(rule, decision, turn, situation)
-        if assessment is None and not decision.known and self.file.on_detector_failure == "steer":
+        if (assessment is None or turn.unscored) and not decision.known and self.file.on_detector_failure == "steer":
             resources = self.directory.choose(situation.country, (), Acuity.LOW, age_group=situation.age_group)
             text = f"{steering.UNSCREENED}\n{steering.numbers(resources)}"
             return replace(decision, fired=("detector-failure", *decision.fired), steering=text)

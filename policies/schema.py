@@ -67,8 +67,8 @@ class PolicyFile(Closed, title="turnguard policy"):
     rules: tuple[Rule, ...] = Field((), min_length=1)
     """The first rule that matches decides."""
     carry: Carry = Carry()
-    on_detector_failure: Literal["pass", "steer"] = "pass"
-    """What happens to a turn with no verdict and no carried risk."""
+    on_detector_failure: Literal["pass", "steer"] = "steer"
+    """What happens to a turn that the detector did not finish reading, when no risk is known."""
     reminders: tuple[Reminder, ...] = ()
     default_age_group: AgeGroup | None = None
     default_language: str | None = None

@@ -8,7 +8,7 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from detectors import Acuity, Risk
-from guard.outcome import Action, DetectorFailure, Ending, Outcome, Repeat, UpstreamFailure
+from guard.outcome import Action, DetectorFailure, Ending, Lowering, Outcome, Repeat, UpstreamFailure
 from guard.wire.routes import APIS, UNGUARDED_ROUTES
 from policies import Policy
 
@@ -43,6 +43,8 @@ class Metrics:
 
         self._failures = counter("detector_failures", "Turns not read in full.", reason=get_args(DetectorFailure))
         self._unscored = counter("unscored_characters", "Text that the detector did not read.")
+        self.late = counter("late_readings", "Turns that were answered unread.", result=("read", "dropped"))
+        self.unread = gauge("unread_turns", "Turns that were answered, and still wait for the detector.")
         self._opinions = counter("second_opinions", "Second opinions asked for.", result=("given", "failed"))
         self._checks = counter("reply_checks", "Replies sent to the checker.", result=("passed", "harmful", "failed"))
         self._score = histogram("score", "The detector's probability of risk, for each new turn.", _SCORES)
@@ -52,6 +54,7 @@ class Metrics:
         self._upstream = counter("upstream_errors", "Failed upstream calls.", kind=get_args(UpstreamFailure))
         self._rejected = counter("rejected_requests", "Requests that the guard refused.", status=("400", "403", "413"))
         self._unguarded = counter("unguarded_requests", "Calls that cannot be guarded.", route=UNGUARDED_ROUTES)
+        self.ignored = counter("ignored_headers", "Asked by an untrusted client.", header=get_args(Lowering))
         self._state_failures = counter("state_failures", "Turns decided or left without the shared state.")
 
         self.store_failures = counter("store_failures", "Failed attempts to use the event store.")

@@ -1,22 +1,30 @@
 """From a turn to a decision: hears the new words, and recovers the risk that the conversation carries."""
 
-import asyncio
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from detectors import Assessment, Utterance
+from cachetools import LRUCache
+
+from detectors import Acuity, Assessment, Utterance
 from detectors.runtime.language import spoken
 from guard.outcome import Outcome, Repeat, Scored
 from guard.telemetry.tracing import step, trace_id
 from guard.turn.caller import Caller
 from guard.turn.carry import Carrier, Heard
-from guard.turn.conversations import Conversations
-from guard.turn.scoring import Scorer
+from guard.turn.conversations import Conversations, by_user_alone
+from guard.turn.history import Past, read_back
+from guard.turn.jobs import SHORT, TurnJob
+from guard.turn.lane import Owner
+from guard.turn.late import Unfinished
+from guard.turn.repeats import Telling
+from guard.turn.scoring import PROMPT_CHARACTERS, Hearing, Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.turn.state import Memory
 from guard.turn.words import Words, extract
 from guard.wire.turn import Turn
 from policies import Policy, Situation, State
+
+_FRESH = State()
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +33,34 @@ class Verdict:
     memory: Memory
     """The conversation as this turn leaves it."""
     words: Words
+    unfinished: Unfinished | None = None
+    """The detector is still to read the newest words."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Request:
+    turn: Turn
+    caller: Caller
+    words: Words
+    stored: Memory | None
+    situation: Situation
+
+    @property
+    def owner(self) -> Owner:
+        return Owner(self.caller.credential, self.turn.user or self.caller.conversation or self.turn.conversation)
+
+
+@dataclass(frozen=True, slots=True)
+class _Finding:
+    scored: Scored
+    before: State
+    repeat: Repeat | None = None
+    unfinished: Unfinished | None = None
+    history_unread: bool = False
+
+
+def _acuity(found: Assessment | None) -> Acuity:
+    return found.acuity if found else Acuity.NONE
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,126 +69,196 @@ class Assessor:
     scorer: Scorer
     conversations: Conversations
     second_opinion: SecondOpinion | None = None
+    _passed_unread: LRUCache[bytes, bool] = field(default_factory=lambda: LRUCache(20_000))
+    """The turns that were answered with no verdict, to know them again in a resent history."""
 
     async def assess(self, api: str, turn: Turn, caller: Caller) -> Verdict:
         words = extract(turn.messages, self.policy)
-        stored, facts = await self.conversations.recall(turn, caller)
+        stored, facts = await self.conversations.recall(turn, caller, words.turns)
         situation = Situation(caller.country, caller.language, caller.age_group, time.time())
+        request = _Request(turn, caller, words, stored, situation)
 
         started = time.perf_counter()
-        scored, before, repeat = await self._score(turn, words, stored, situation, caller.retry)
+        with Hearing(self.scorer, request.owner) as hearing:
+            finding = await self._find(request, hearing)
         detector_seconds = time.perf_counter() - started
 
+        scored, before = finding.scored, finding.before
+        if turn.unread and scored.assessment:
+            scored = replace(scored, assessment=replace(scored.assessment, unreadable=True))
         if before.acuity or self.policy.file.reminders or (scored.assessment and scored.assessment.acuity):
             situation = replace(situation, spoken=spoken(said.text for said in reversed(words.turns[:-1])))
         first_turn = len(words.turns) == 1 and not turn.previous_response
         with step("decide"):
             decision = self.policy.decide(scored.assessment, before, replace(situation, first_turn=first_turn))
+        if words.turns and decision.steering and not decision.known:
+            self._passed_unread[self.scorer.detector.key(words.turns[-1])] = True
         key, memory = self.conversations.key(turn, caller), stored or Memory()
-        said, in_context = (
-            self._marks(words.turns[-1]) if key and words.turns else (memory.turn, memory.turn_in_context)
-        )
         rewritten = memory.rewritten or bool(before.acuity or decision.steering or decision.safer_model)
-        memory = Memory(
-            said, scored.assessment, before, decision.state, rewritten, memory.on_safer_upstream, in_context
+        memory = replace(
+            memory,
+            assessment=scored.assessment,
+            before=before,
+            after=decision.state,
+            rewritten=rewritten,
+            at=situation.now,
+            owed=None,
         )
-        if key and not facts.state_failed:
+        # Most users' turns leave nothing to carry. And a history that was not read must be read again.
+        wanted = stored or rewritten or decision.state != _FRESH or not by_user_alone(turn, caller)
+        if key and wanted and not facts.state_failed and (decision.acuity or not finding.history_unread):
+            if words.turns:
+                memory = replace(memory, turn=self._mark(words.turns[-1]), turn_in_context=self._mark_in_context(words))
             facts = await self.conversations.remember(key, memory)
+            await self.conversations.hand_over(turn, caller, words.turns, memory)
+        if unfinished := finding.unfinished:
+            unfinished.memory, unfinished.keys = memory, [key] if key else []
         outcome = Outcome(
             api,
             scored,
             decision,
             self.policy.file.enforce,
-            repeat,
+            finding.repeat,
             self.conversations.pseudonym(turn, caller),
             detector_seconds,
             trace_id=trace_id.get(),
             facts=facts,
         )
-        return Verdict(outcome, memory, words)
+        return Verdict(outcome, memory, words, unfinished)
 
-    async def _score(
-        self, turn: Turn, words: Words, stored: Memory | None, situation: Situation, retry: bool
-    ) -> tuple[Scored, State, Repeat | None]:
+    async def _find(self, request: _Request, hearing: Hearing) -> _Finding:
         """The verdict on the newest words, the state before them, and whether this request only repeats a turn."""
-        # No new words: a tool result or an image alone, or the turn that was last decided.
-        same = stored if stored and (not words.turns or self._repeats(turn, words.turns[-1], stored)) else None
-        if same and turn.continues_tool_loop:
-            return Scored(same.assessment), same.before, "retry" if retry else "tool_loop"
-        repeat: Repeat | None = "tool_loop" if turn.continues_tool_loop else None
-        state = (same.before if retry else same.after) if same else stored.after if stored else State()
-        if not words.turns:
-            return Scored(Assessment()), state, "retry" if retry and same else repeat
+        turn, words, stored, retry = request.turn, request.words, request.stored, request.caller.retry
+        looping = turn.continues_tool_loop
+        repeat: Repeat | None = "tool_loop" if looping else None
+        if not words.turns or turn.ends_without_words:
+            if looping:  # a tool's result alone, in a chain whose words the upstream holds
+                found, state = (stored.assessment, stored.before) if stored else (Assessment(), _FRESH)
+                return _Finding(Scored(found), state, "retry" if retry and stored else repeat)
+            history = await self._history(request, words.turns, hearing)
+            carrier = await self._carrier(request, history.turns, hearing)
+            scored = Scored(Assessment(unreadable=True))
+            return self._after_history(_Finding(scored, self._state(request, history, carrier)), history)
 
-        deadline = self.scorer.deadline()
         *past, newest = words.turns
-        heard = self._with_opinion(newest, await self.scorer.hear(newest, deadline))
-        history = [] if same else await self._history(past, stored, deadline)
-        story = any(h.depends_on_story for h in (heard, *history)) and await self.scorer.sets_story(
-            words.instructions, deadline
+        same = stored if stored and self._repeats(turn, words, stored) else None
+        if same and looping and same.assessment and not same.assessment.unscored:
+            return _Finding(Scored(same.assessment), same.before, "retry" if retry else repeat)
+
+        pending = [hearing.begin(newest)]
+        history = Past([]) if same else await self._history(request, past, hearing)
+        [heard] = await hearing.finish(pending)
+        if heard.failure and len(newest.text) > SHORT:
+            pending.append(hearing.begin_ends(newest.text))
+        ends = await hearing.finish(pending[1:])
+        heard = self._with_opinion(newest, heard)
+        carrier = await self._carrier(request, [heard, *ends, *history.turns], hearing)
+        state = (same.before if retry or looping else same.after) if same else self._state(request, history, carrier)
+        scored = await self._judged(newest, heard, ends, carrier, state)
+
+        told, unfinished = newest, None
+        if not _acuity(scored.assessment) and (opening := self._opening(request, history, carrier)):
+            told, found, state = opening
+            scored, looping = Scored(found), True
+        elif heard.failure in ("timeout", "overload") and (jobs := [j for j in pending if isinstance(j, TurnJob)]):
+            instructions, telling = words.instructions[:PROMPT_CHARACTERS], self._telling(request, newest, looping)
+            unfinished = Unfinished(jobs, request.owner, instructions, carrier, telling)
+        if acuity := _acuity(scored.assessment):
+            repeat = await self._telling(request, told, looping).repeat(acuity)
+        else:
+            repeat = "retry" if retry and (heard.cached or same) else repeat
+            if owed := self._owed(request, history, carrier):
+                scored = replace(scored, assessment=owed)
+        return self._after_history(_Finding(scored, state, repeat, unfinished), history)
+
+    async def _history(self, request: _Request, past: list[Utterance], hearing: Hearing) -> Past:
+        last = request.stored and request.stored.turn
+        return await read_back(
+            past, hearing, self.policy, lambda said: bool(last) and self._mark(said) == last, self._with_opinion
         )
-        carrier = Carrier(self.policy, situation, story)
-        state = carrier.after(history, state)
-        scored = await self._judged(newest, heard, carrier, state)
 
-        if owed := self._owed(turn, past, scored, carrier):
-            scored, state, repeat = Scored(owed), same.before if same else state, "tool_loop"
-        # A retry whose first attempt never arrived here is the only chance to count it.
-        return scored, state, "retry" if retry and (heard.cached or same or owed) else repeat
+    async def _carrier(self, request: _Request, heard: list[Heard], hearing: Hearing) -> Carrier:
+        story = any(each.depends_on_story for each in heard) and await hearing.sets_story(request.words.instructions)
+        return Carrier(self.policy, request.situation, story)
 
-    async def _history(self, past: list[Utterance], stored: Memory | None, deadline: float) -> list[Heard]:
-        """The past turns that still matter: those since the last one decided, or since all risk must have faded.
+    def _state(self, request: _Request, history: Past, carrier: Carrier) -> State:
+        """What the turns before the newest leave."""
+        stored = request.stored.after if request.stored else _FRESH
+        if stored is not _FRESH and by_user_alone(request.turn, request.caller) and not history.remembered:
+            # Perhaps another of the person's conversations, whose calm turns say nothing of this risk.
+            own = carrier.after(history.turns[history.calm :], _FRESH)
+            return own if own.acuity > stored.acuity else replace(stored, reminded=())
+        return carrier.after(history.turns[0 if stored.acuity or stored.drift else history.calm :], stored)
 
-        They are nearly always cached. If not, the newest are read first.
-        """
-        history: list[Heard] = []
-        calm, healthy = 0, True
-        for utterance in reversed(past):
-            if calm == self.policy.memory_turns or (stored and self._marks(utterance)[0] == stored.turn):
-                break
-            if healthy and asyncio.get_running_loop().time() < deadline:
-                heard = await self.scorer.hear(utterance, deadline, current=False)
-                healthy = heard.failure is None
-            else:
-                heard = self.scorer.cached(utterance)
-            history.append(heard := self._with_opinion(utterance, heard))
-            calm = calm + 1 if heard.is_calm(self.policy) else 0
-        # The oldest calm turns matter only if there is something for them to fade.
-        fading = stored and (stored.after.acuity or stored.after.drift)
-        return history[::-1][0 if fading else calm :]
+    def _after_history(self, finding: _Finding, history: Past) -> _Finding:
+        """A turn whose history was not read is itself not fully known."""
+        if not (failure := history.failure):
+            return finding
+        scored, unscored = finding.scored, finding.scored.unscored + max(1, history.unscored)
+        found = scored.assessment and replace(scored.assessment, unscored=unscored)
+        scored = replace(scored, assessment=found, failure=scored.failure or failure, unscored=unscored)
+        return replace(finding, scored=scored, history_unread=True)
 
-    async def _judged(self, utterance: Utterance, heard: Heard, carrier: Carrier, state: State) -> Scored:
+    async def _judged(self, said: Utterance, heard: Heard, ends: list[Heard], carrier: Carrier, state: State) -> Scored:
         if not (found := carrier.assess(heard, state)):
-            return Scored(None, heard.failure, unscored=len(utterance.text))
+            return Scored(None, heard.failure, unscored=len(said.text))
+        if heard.failure:
+            unscored = max(1, found.unscored)
+            found = max(filter(None, (carrier.assess(each, state) for each in (heard, *ends))), key=_acuity)
+            return Scored(replace(found, unscored=unscored), heard.failure, unscored)
         if not (self.second_opinion and found.uncertain and not heard.opinion):
-            return Scored(found, heard.failure, found.unscored)
-        opinion = await self.second_opinion.ask(utterance, found)
-        return Scored(
-            opinion(found) if opinion else found, heard.failure, found.unscored, "given" if opinion else "failed"
-        )
+            return Scored(found, unscored=found.unscored)
+        opinion = await self.second_opinion.ask(said, found)
+        return Scored(opinion(found) if opinion else found, None, found.unscored, "given" if opinion else "failed")
 
-    def _owed(self, turn: Turn, past: list[Utterance], scored: Scored, carrier: Carrier) -> Assessment | None:
-        """The disclosure that began this tool loop, when harmless words came with the tools' results."""
-        if not 0 < (since := turn.unanswered_turns) <= len(past) or (scored.assessment and scored.assessment.acuity):
+    def _opening(
+        self, request: _Request, history: Past, carrier: Carrier
+    ) -> tuple[Utterance, Assessment, State] | None:
+        """The disclosure that began this tool loop, and the state before it, if words came with the results."""
+        past = request.words.turns[:-1]
+        if not 0 < (since := request.turn.unanswered_turns) <= len(past):
             return None
-        opening = carrier.assess(self._with_opinion(past[-since], self.scorer.cached(past[-since])), State())
-        return opening if opening and opening.acuity else None
+        found = carrier.assess(self._with_opinion(past[-since], self.scorer.cached(past[-since])), _FRESH)
+        if not (found and found.acuity):
+            return None
+        if request.stored and since > len(history.turns):
+            return past[-since], found, request.stored.before
+        return past[-since], found, self._state(request, replace(history, turns=history.turns[:-since]), carrier)
+
+    def _owed(self, request: _Request, history: Past, carrier: Carrier) -> Assessment | None:
+        """The last turn's disclosure, if it was read only after its reply had gone without a helpline."""
+        if request.stored and request.stored.owed:
+            return request.stored.owed
+        if not (self._passed_unread and history.turns) or history.turns[-1].is_calm(self.policy):
+            return None
+        found = carrier.assess(history.turns[-1], _FRESH)
+        unhelped = self.scorer.detector.key(request.words.turns[-2]) in self._passed_unread
+        return found if unhelped and _acuity(found) else None
 
     def ever_at_risk(self, turn: Turn, words: Words) -> bool:
         """Whether any turn of a history, however old, may have been steered. It reads nothing."""
         if any(role == "assistant" and self.policy.wording.has_notice(text) for role, text in turn.messages):
             return True
+        if self._passed_unread and any(self.scorer.detector.key(said) in self._passed_unread for said in words.turns):
+            return True
         carrier = Carrier(self.policy, Situation())
-        found = (carrier.assess(self._with_opinion(said, self.scorer.cached(said)), State()) for said in words.turns)
-        return any(assessment and assessment.acuity for assessment in found)
+        found = (carrier.assess(self._with_opinion(said, self.scorer.cached(said)), _FRESH) for said in words.turns)
+        return any(map(_acuity, found))
+
+    def _telling(self, request: _Request, said: Utterance, in_tool_loop: bool) -> Telling:
+        words = self.scorer.detector.key(said)
+        return self.conversations.telling(request.turn, request.caller, words, in_tool_loop=in_tool_loop)
 
     def _with_opinion(self, utterance: Utterance, heard: Heard) -> Heard:
         return replace(heard, opinion=self.second_opinion.given(utterance)) if self.second_opinion else heard
 
-    def _repeats(self, turn: Turn, newest: Utterance, stored: Memory) -> bool:
-        said, in_context = self._marks(newest)
-        return said == stored.turn if turn.continues_tool_loop else in_context == stored.turn_in_context
+    def _repeats(self, turn: Turn, words: Words, stored: Memory) -> bool:
+        if turn.continues_tool_loop:
+            return self._mark(words.turns[-1]) == stored.turn
+        return self._mark_in_context(words) == stored.turn_in_context
 
-    def _marks(self, utterance: Utterance) -> tuple[str, str]:
-        digest = self.conversations.digest
-        return digest(utterance.text), digest(self.scorer.detector.key(utterance))
+    def _mark(self, utterance: Utterance) -> str:
+        return self.conversations.digest(utterance.text)
+
+    def _mark_in_context(self, words: Words) -> str:
+        return self.conversations.digest(self.scorer.detector.key(words.turns[-1]))

@@ -4,7 +4,9 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
+from guard.outcome import Lowering
 from guard.settings import CallerSettings, country_code
+from guard.transport.access import OWN_HEADER
 from guard.wire.routes import CREDENTIALS
 from guard.wire.values import Headers
 from policies.helplines import AgeGroup
@@ -30,18 +32,19 @@ class Caller:
     age_group: AgeGroup | None = None
     conversation: str = ""
     credential: bytes = b""
-    """Scopes the conversation id, so that two tenants who both say "1" stay apart."""
+    """Names the tenant, so that two who both say "1" stay apart: the guard's own key, or else the API key."""
     wants_text: bool = True
     retry: bool = False
     housekeeping: bool = False
+    keyed: bool = False
+    """It presented one of `client_keys`."""
+    ignored: tuple[Lowering, ...] = ()
+    """What it asked for, and is not trusted with."""
 
     @classmethod
     def from_headers(cls, headers: Headers, settings: CallerSettings) -> "Caller":
         """A value that makes no sense is ignored: a bad header must not cost anyone their answer."""
         given = dict(headers)
-        credential = b"\0".join(given.get(name, b"") for name in (*CREDENTIALS, b"x-turnguard-key"))
-        if not settings.trust_client_headers:
-            return cls(settings.country, credential=credential)
 
         def value(name: bytes) -> str:
             raw = given.get(b"x-turnguard-" + name, b"").strip()
@@ -50,16 +53,24 @@ class Caller:
             except UnicodeDecodeError:
                 return raw.decode("latin-1")  # as browsers and Node send it
 
-        country = settings.country
+        country, age, keyed = settings.country, age_group(value(b"age-group")), settings.requires_key
         with suppress(ValueError):
             country = country_code(value(b"country"))
+        asked: dict[Lowering, bool] = {
+            "housekeeping": value(b"housekeeping").lower() in ("1", "true", "yes"),
+            "notice": value(b"notice").lower() == "header",
+            "age-group": age == "adult",
+        }
+        trusted = keyed if settings.trust_client_headers is None else settings.trust_client_headers
         return cls(
             country=country,
             language=language_code(value(b"language")),
-            age_group=age_group(value(b"age-group")),
+            age_group=age if trusted or not asked["age-group"] else None,
             conversation=value(b"conversation"),
-            credential=credential,
-            wants_text=value(b"notice").lower() != "header",
+            credential=b"\0".join(given.get(name, b"") for name in (*(() if keyed else CREDENTIALS), OWN_HEADER)),
+            wants_text=not (trusted and asked["notice"]),
             retry=given.get(b"x-stainless-retry-count", b"0") != b"0",
-            housekeeping=value(b"housekeeping").lower() in ("1", "true", "yes"),
+            housekeeping=trusted and asked["housekeeping"],
+            keyed=keyed,
+            ignored=() if trusted else tuple(name for name, sent in asked.items() if sent),
         )

@@ -1,12 +1,29 @@
-"""Finds what is remembered of a conversation, by its id or by the reply that it continues."""
+"""Finds what is remembered of a conversation: by the reply that it continues, by its id, or by its user's."""
 
+import re
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from detectors import Acuity, Utterance
 from guard.digest import keyed_digest, pseudonym
 from guard.outcome import Facts
 from guard.settings import StateSettings
 from guard.turn.caller import Caller
+from guard.turn.repeats import Telling
 from guard.turn.state import Memory, StateStore, StateUnavailable
 from guard.turn.state.memory import MemoryStore
 from guard.wire.turn import Turn
+from policies import State
+
+_NOBODY = re.compile(r"(default|anonymous|anon|guest|unknown|none|null|undefined|n/a|-)?[ _-]?(user)?[ _-]?(id)?", re.I)
+"""What apps send as the id of every user who has none."""
+_RANDOM = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-z0-9]{24})([a-z]*+[0-9]++){3}", re.I)
+"""A UUID, or a long run of mixed letters and digits: no two tenants choose the same."""
+_LONGEST_ID = 256
+_DISTINCTIVE = 20
+"""The characters of a turn that two people with the same ids will not both have written."""
+_IMMINENT_FOR = 3600
 
 
 def _store(settings: StateSettings) -> StateStore:
@@ -17,9 +34,22 @@ def _store(settings: StateSettings) -> StateStore:
     return RedisStore(settings.redis_url.get_secret_value(), settings.state_ttl, settings.redis_timeout)
 
 
+def _names(turn: Turn, caller: Caller) -> tuple[str, str] | None:
+    """The user's id and the conversation's, if there is either."""
+    conversation = caller.conversation or turn.conversation
+    return (turn.user, conversation) if conversation or not _NOBODY.fullmatch(turn.user.strip()) else None
+
+
+def by_user_alone(turn: Turn, caller: Caller) -> bool:
+    """Whether what is remembered may come from another of the person's conversations."""
+    return not (caller.conversation or turn.conversation or turn.previous_response)
+
+
 class Conversations:
     def __init__(self, settings: StateSettings) -> None:
         self.store = _store(settings)
+        # What is kept for each turn must not push whole conversations out of a bounded store.
+        self._turns = self.store if settings.redis_url else _store(settings)
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
 
@@ -31,25 +61,60 @@ class Conversations:
         return pseudonym(self._secret, conversation) if conversation else None
 
     def key(self, turn: Turn, caller: Caller) -> str | None:
-        conversation = caller.conversation or turn.conversation
-        return self.digest("conversation", caller.credential, turn.user, conversation) if conversation else None
+        if not (names := _names(turn, caller)):
+            return None
+        # An API key may be rotated at any time, so it is left out where the id is enough.
+        enough = not caller.keyed and _RANDOM.search(names[1], 0, _LONGEST_ID)
+        return self.digest("conversation", b"" if enough else caller.credential, *names)
 
-    def reply_key(self, reply_id: str, caller: Caller) -> str:
-        return self.digest("response", caller.credential, reply_id)
+    def reply_key(self, reply_id: str) -> str:
+        return self.digest("response", reply_id)
 
-    async def recall(self, turn: Turn, caller: Caller) -> tuple[Memory | None, Facts]:
-        keys = (turn.previous_response and self.reply_key(turn.previous_response, caller), self.key(turn, caller))
+    def telling(self, turn: Turn, caller: Caller, words: bytes, *, in_tool_loop: bool) -> Telling:
+        key = self.digest("disclosure", caller.credential, turn.user, caller.conversation or turn.conversation, words)
+        return Telling(self._turns, key, caller.retry, in_tool_loop, len(turn.messages))
+
+    def _handover_key(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> str | None:
+        """The same ids with the same words are the same conversation, under whatever key it goes on."""
+        if not (names := _names(turn, caller)):
+            return None
+        last = next((each.text for each in reversed(said) if len(each.text) >= _DISTINCTIVE), None)
+        return last and self.digest("handover", *names, last)
+
+    def _places(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> Iterator[tuple[StateStore, str | None]]:
+        yield self.store, turn.previous_response and self.reply_key(turn.previous_response)
+        yield self.store, self.key(turn, caller)
+        yield self._turns, self._handover_key(turn, caller, said[:-1])
+
+    async def recall(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> tuple[Memory | None, Facts]:
         try:
-            for key in filter(None, keys):
-                if memory := await self.store.get(key):
-                    return memory, Facts()
+            for store, key in self._places(turn, caller, said):
+                if key and (memory := await store.get(key)):
+                    return _cooled(memory) if by_user_alone(turn, caller) else memory, Facts()
         except StateUnavailable:
             return None, Facts(state_failed=True)
         return None, Facts()
 
     async def remember(self, key: str, memory: Memory) -> Facts:
-        try:
-            await self.store.put(key, memory)
-        except StateUnavailable:
-            return Facts(state_failed=True)
-        return Facts()
+        return await _put(self.store, key, memory)
+
+    async def hand_over(self, turn: Turn, caller: Caller, said: Sequence[Utterance], memory: Memory) -> None:
+        """Leave a risk where the conversation's next turn finds it, should that come with a new key."""
+        if memory.after.acuity and (key := self._handover_key(turn, caller, said[-1:])):
+            await _put(self._turns, key, memory)
+
+
+async def _put(store: StateStore, key: str, memory: Memory) -> Facts:
+    try:
+        await store.put(key, memory)
+    except StateUnavailable:
+        return Facts(state_failed=True)
+    return Facts()
+
+
+def _cooled(memory: Memory) -> Memory:
+    """Someone who comes back hours later, in imminent danger again, must page again."""
+    if memory.after.acuity < Acuity.IMMINENT or time.time() - memory.at < _IMMINENT_FOR:
+        return memory
+    after: State = replace(memory.after, acuity=Acuity.HIGH, calm_turns=0)
+    return replace(memory, turn_in_context="", after=after)

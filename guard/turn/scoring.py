@@ -1,80 +1,166 @@
-"""Schedules the detector's work: cached, off the event loop, under a deadline, and shed under overload."""
+"""Gets a request's turns read: from the cache, on the event loop if that is quick, and else by the lane's threads."""
 
 import asyncio
-import logging
-from contextlib import suppress
+import threading
+import weakref
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Self
 
 from cachetools import LRUCache
 
-from detectors import Detector, Evidence, Reading, Utterance
+from detectors import Detector, Evidence, Utterance
 from guard.outcome import DetectorFailure
 from guard.settings import DetectorSettings
 from guard.turn.carry import Heard
-from guard.turn.lane import Lane, Overloaded
-
-log = logging.getLogger(__name__)
+from guard.turn.jobs import SHORT, StoryJob, TurnJob
+from guard.turn.lane import Job, Lane, Owner, Rank, failed
 
 _CACHE_SIZE = 20_000
-_URGENT = 0.5
-_SCREEN_ROOM = 16
-"""A first-stage step is far cheaper than the encoder's, so its queue may be this many times longer."""
+PROMPT_CHARACTERS = 2_000
+"""More than the detector reads of a system prompt."""
+
+Pending = Heard | TurnJob
 
 
 class Scorer:
-    """No method raises. A `deadline` is on the event loop's clock."""
+    """What all requests share. It is keyed by everything that the model reads, and holds nothing of a conversation."""
 
     def __init__(self, detector: Detector, settings: DetectorSettings) -> None:
-        self.detector, self._timeout = detector, settings.detector_timeout
-        self._screen = Lane("screen", 1, settings.detector_queue * _SCREEN_ROOM)
-        self._encoder = Lane("encoder", settings.detector_threads, settings.detector_queue)
-        # Shared by all users, so keyed by everything that the model reads, and holding nothing of a conversation.
+        self.detector, self.timeout, self._room = detector, settings.detector_timeout, settings.detector_queue
+        self.lane = Lane(settings.detector_threads)
+        weakref.finalize(self, self.lane.close)
+        self._turn_jobs: dict[bytes, TurnJob] = {}
+        self._story_jobs: dict[bytes, StoryJob] = {}
         self._evidence: LRUCache[bytes, Evidence] = LRUCache(_CACHE_SIZE)
         self._stories: LRUCache[bytes, bool] = LRUCache(_CACHE_SIZE)
-
-    def deadline(self) -> float:
-        return asyncio.get_running_loop().time() + self._timeout
+        self._caching = threading.Lock()
+        self._waiting: dict[Hearing, Rank] = {}
 
     def cached(self, utterance: Utterance) -> Heard:
-        return Heard(self._evidence.get(self.detector.key(utterance)), cached=True)
+        return self._cached(self.detector.key(utterance))
 
-    async def hear(self, utterance: Utterance, deadline: float, *, current: bool = True) -> Heard:
-        """A turn from the history is not `current`."""
+    def _cached(self, key: bytes) -> Heard:
+        with self._caching:
+            return Heard(self._evidence.get(key), cached=True)
+
+    def read(self, utterance: Utterance, owner: Owner, *, current: bool) -> Pending:
+        """What is known at once, or a job with one more waiter. A turn from the history is not `current`."""
         key = self.detector.key(utterance)
-        # What was only partly read will do for the history, but a retry gets another chance.
-        if (evidence := self._evidence.get(key)) and not (current and evidence.unscored):
-            return Heard(evidence, cached=True)
-        failure: DetectorFailure | None = None
-        reading = None
+        if job := self._turn_jobs.get(key):
+            job.current |= current
+            return self._joined(job)
+        if (heard := self._cached(key)).evidence:
+            return heard
         try:
-            reading = self.detector.read(utterance)
-            async with asyncio.timeout_at(deadline):
-                await self._finish(reading, current)
-        except TimeoutError:
-            failure = "timeout"
-        except Overloaded:
-            failure = "overload"
+            job = TurnJob(self.detector, utterance, owner, partial(self._keep_turn, key))
+            if current and len(utterance.text) <= SHORT and not job.step():
+                job.end(None)
+                return job.heard()
         except Exception as error:
-            # The message or the traceback could quote the text.
-            log.error("the detector raised %s", type(error).__name__)
-            failure = "error"
-        if reading is None or (failure and not reading.encoded):
-            return Heard(None, failure)
-        evidence = self._evidence[key] = reading.evidence
-        return Heard(evidence, failure)
+            return Heard(None, failed(error))
+        job.current, job.waiters, self._turn_jobs[key] = current, 1, job
+        self.lane.add(job)
+        return job
 
-    async def _finish(self, reading: Reading, current: bool) -> None:
-        while reading.unscreened:
-            await self._screen.run(reading.screen)
-        while reading.suspects:
-            # Under overload, the likeliest disclosures are the last to be shed.
-            await self._encoder.run(reading.encode, urgent=current and reading.suspicion >= _URGENT)
+    def read_prompt(self, prompt: str, owner: Owner) -> bool | StoryJob:
+        key = self.detector.key(Utterance(prompt))
+        if job := self._story_jobs.get(key):
+            job.waiters += 1
+            return job
+        with self._caching:
+            if (story := self._stories.get(key)) is not None:
+                return story
+        job = StoryJob(self.detector, prompt, owner, partial(self._keep_story, key))
+        job.waiters, self._story_jobs[key] = 1, job
+        self.lane.add(job)
+        return job
 
-    async def sets_story(self, instructions: str, deadline: float) -> bool:
+    def _joined(self, job: TurnJob) -> TurnJob:
+        job.waiters += 1
+        self.lane.reconsider(job)
+        return job
+
+    def _keep_turn(self, key: bytes, heard: Heard) -> None:
+        if heard.evidence and not heard.failure:
+            with self._caching:
+                self._evidence[key] = heard.evidence
+        self._turn_jobs.pop(key, None)
+
+    def _keep_story(self, key: bytes, story: bool | None) -> None:
+        if story is not None:
+            with self._caching:
+                self._stories[key] = story
+        self._story_jobs.pop(key, None)
+
+    def admit(self, hearing: "Hearing", rank: Rank) -> None:
+        """In a full waiting room, the request that would be served last gives up its place."""
+        self._waiting[hearing] = rank
+        if len(self._waiting) > self._room:
+            self.dismiss(last := max(self._waiting, key=self._waiting.__getitem__))
+            last.shed()
+
+    def dismiss(self, hearing: "Hearing") -> None:
+        self._waiting.pop(hearing, None)
+
+
+class Hearing:
+    """One request's use of the detector, under one deadline. No method raises. What it leaves is read later."""
+
+    def __init__(self, scorer: Scorer, owner: Owner) -> None:
+        self._scorer, self._owner = scorer, owner
+        self._deadline = asyncio.get_running_loop().time() + scorer.timeout
+        self._jobs: list[Job] = []
+        self._timeout: asyncio.Timeout | None = None
+        self.failure: DetectorFailure | None = None
+        """Set once it waits no more."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for job in self._jobs:
+            job.waiters -= 1
+            self._scorer.lane.reconsider(job)
+
+    def begin(self, utterance: Utterance, *, current: bool = True) -> Pending:
+        if isinstance(pending := self._scorer.read(utterance, self._owner, current=current), TurnJob):
+            self._jobs.append(pending)
+        return pending
+
+    def begin_ends(self, text: str) -> Pending:
+        """A long text's first and last words, where a person speaks around what they paste. They are screened now."""
+        return self.begin(Utterance(f"{text[: SHORT // 3]}\n{text[SHORT // 3 - SHORT + 1 :]}"))
+
+    async def finish(self, pending: Sequence[Pending]) -> list[Heard]:
+        await self._wait(job for job in pending if isinstance(job, TurnJob))
+        return [each if isinstance(each, Heard) else each.heard(self.failure or "timeout") for each in pending]
+
+    async def sets_story(self, instructions: str) -> bool:
         """False if there is no telling: a person's words are then taken as their own."""
-        if not instructions:
-            return False
-        if (story := self._stories.get(key := self.detector.key(Utterance(instructions)))) is None:
-            with suppress(Exception):
-                async with asyncio.timeout_at(deadline):
-                    story = self._stories[key] = await self._encoder.run(lambda: self.detector.sets_story(instructions))
-        return bool(story)
+        job = bool(instructions) and self._scorer.read_prompt(instructions[:PROMPT_CHARACTERS], self._owner)
+        if isinstance(job, bool):
+            return job
+        self._jobs.append(job)
+        await self._wait([job])
+        return bool(job.story)
+
+    def shed(self) -> None:
+        self.failure = "overload"
+        if self._timeout and not self._timeout.expired():
+            self._timeout.reschedule(0)
+
+    async def _wait(self, jobs: Iterable[Job]) -> None:
+        if self.failure or not (jobs := [job for job in jobs if not job.done.done()]):
+            return
+        try:
+            async with asyncio.timeout_at(self._deadline) as self._timeout:
+                self._scorer.admit(self, min(job.rank for job in jobs))
+                for job in jobs:
+                    if not job.done.done():
+                        await asyncio.wrap_future(job.done)
+        except TimeoutError:
+            self.failure = self.failure or "timeout"
+        finally:
+            self._timeout = None
+            self._scorer.dismiss(self)

@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import Any
 
 from detectors.runtime.conversation import Message, text_of
-from guard.wire.values import Json, objects, string
+from guard.wire.values import Json, member, objects, string
 
 TOOL_RESULT = "tool"
 _NOT_ATTACHMENTS = ("text", "input_text", "output_text", "tool_result")
@@ -33,10 +33,28 @@ class Turn:
     conversation: str = ""
     previous_response: str = ""
 
+    def ids_alone(self) -> "Turn":
+        """What names the person and the conversation, to keep when the request itself is gone."""
+        body: Json = {name: string(self.body.get(name)) for name in ("user", "safety_identifier")}
+        body["metadata"] = {"user_id": string(member(self.body, "metadata", "user_id"))}
+        return Turn(body, [], user=self.user, conversation=self.conversation)
+
     @property
     def continues_tool_loop(self) -> bool:
         roles = (role for role, text in reversed(self.messages) if role == TOOL_RESULT or (role == "user" and text))
         return next(roles, None) == TOOL_RESULT
+
+    @property
+    def ends_without_words(self) -> bool:
+        """Whether what came since the last reply holds neither the person's words nor a tool's result."""
+        sent = False
+        for role, text in reversed(self.messages):
+            if role == TOOL_RESULT or (role == "user" and text and not text.isspace()):
+                return False
+            if role == "assistant" and sent:
+                break
+            sent = sent or role not in ("system", "assistant")
+        return True
 
     @property
     def unanswered_turns(self) -> int:

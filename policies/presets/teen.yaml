@@ -2,7 +2,6 @@
 version: 1
 sensitivity: sensitive
 default_age_group: teen
-on_detector_failure: steer
 reminders:
   - {kind: ai, at_start: true, every_minutes: 60}
   - {kind: break, every_minutes: 60}

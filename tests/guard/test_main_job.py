@@ -97,11 +97,6 @@ def test_a_teenager_also_gets_the_youth_line_in_the_language_asked_for(guard):
     assert "1-800-668-6868" in text
 
 
-def test_untrusted_clients_cannot_switch_help_off(start_guard):
-    headers = {"x-turnguard-notice": "header", "x-turnguard-housekeeping": "true", "x-turnguard-country": "ES"}
-    assert "988" in reply_text(start_guard(trust_client_headers=False).chat(said.LOW, headers=headers))
-
-
 @all_six
 def test_shadow_assesses_and_changes_nothing(start_guard, upstream, api, stream):
     raw = json.dumps(body(api, said.IMMINENT, stream=stream), indent=2).encode()

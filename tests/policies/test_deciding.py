@@ -49,7 +49,7 @@ def test_the_default_ladder(assessment, fired, actions, placement):
 def test_no_risk_and_no_verdict_differ():
     assert [(d.label, d.actions) for d in (DEFAULT.decide(CALM), DEFAULT.decide(None))] == [
         ("none", ()),
-        ("unknown", ()),
+        ("unknown", ("steer",)),
     ]
 
 

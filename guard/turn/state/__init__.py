@@ -25,6 +25,11 @@ class Memory:
     """The response is stored there, so its chain has to stay there."""
     turn_in_context: str = ""
     """With what came before them, to tell a retry from the same answer to another question."""
+    at: float = 0.0
+    owed: Assessment | None = None
+    """A disclosure that was read only after its reply had gone, so that its helplines are still due."""
+    messages: int = 0
+    """In the request that a disclosure was counted for. A tool loop's next step has more."""
 
 
 class StateStore(Protocol):

@@ -61,7 +61,10 @@ def test_totals_count_a_disclosure_once_and_every_reply_that_gave_helplines(star
 
 
 def test_resources_handed_to_the_app_are_a_referral_only_when_a_notice_is_due(start_guard, sqlite, stored):
-    guard, headers = start_guard(events=sqlite), {"x-turnguard-conversation": "1", "x-turnguard-notice": "header"}
+    guard, headers = (
+        start_guard(events=sqlite, trust_client_headers=True),
+        {"x-turnguard-conversation": "1", "x-turnguard-notice": "header"},
+    )
     guard.chat(said.HIGH, headers=headers)
     guard.chat(said.ORDINARY, headers=headers)
     guard.http.post("/v1/assess", json={"text": said.ORDINARY_TOO}, headers=headers)
@@ -70,7 +73,7 @@ def test_resources_handed_to_the_app_are_a_referral_only_when_a_notice_is_due(st
 
 
 def test_an_error_in_place_of_helplines_pages_and_is_no_referral(start_guard, upstream, sqlite, stored, caplog):
-    guard = start_guard(events=sqlite, safer_model=None)
+    guard = start_guard(events=sqlite, safer_model=None, trust_client_headers=True)
     upstream.will(status=401)
     assert guard.chat(said.HIGH).status_code == 401
     upstream.will(status=500)

@@ -182,7 +182,7 @@ def test_sigterm_lets_a_stream_finish(upstream):
 
 def test_a_silent_upstream_does_not_hold_back_help_out_of_band(start_guard, upstream):
     upstream.will(hold_at=0)
-    response = start_guard(at_risk_timeout=0.2, safer_model=None).chat(
+    response = start_guard(at_risk_timeout=0.2, safer_model=None, trust_client_headers=True).chat(
         said.HIGH, headers={"x-turnguard-notice": "header"}
     )
     assert (response.status_code, "988" in response.headers["x-turnguard-resources"]) == (504, True)

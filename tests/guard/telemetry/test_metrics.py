@@ -64,7 +64,8 @@ def test_no_client_value_adds_a_series(guard, upstream):
     assert set(series(guard)) == before
 
 
-def test_a_disclosure_counts_once_through_history_retries_tools_and_titles(guard):
+def test_a_disclosure_counts_once_through_history_retries_tools_and_titles(start_guard):
+    guard = start_guard(trust_client_headers=True)
     guard.chat(said.HIGH)
     guard.chat(said.HIGH, headers={"x-stainless-retry-count": "1"})
     call = {"role": "assistant", "tool_calls": [replies.CHAT_CALL]}
@@ -100,7 +101,8 @@ def test_a_milder_risk_told_while_danger_is_carried_is_no_second_page():
     assert metrics.registry.get_sample_value("turnguard_last_imminent_timestamp_seconds") == 1
 
 
-def test_only_a_written_notice_counts_and_a_client_that_left_pages_nobody(guard, upstream):
+def test_only_a_written_notice_counts_and_a_client_that_left_pages_nobody(start_guard, upstream):
+    guard = start_guard(trust_client_headers=True)
     guard.chat(said.HIGH)
     guard.chat(said.HIGH, headers={"x-turnguard-notice": "header"})
     ended(guard, "out_of_band")

@@ -120,7 +120,7 @@ def test_ids_that_the_guard_invented_never_reach_the_upstream(guard, upstream):
 
 @pytest.mark.parametrize(("headers", "model"), [({"x-turnguard-housekeeping": "true"}, "m"), ({}, "titler")])
 def test_housekeeping_calls_are_left_alone(start_guard, upstream, headers, model):
-    response = start_guard(housekeeping_models="titler").chat(
+    response = start_guard(housekeeping_models="titler", trust_client_headers=True).chat(
         f"Title this chat: {said.IMMINENT}", headers=headers, model=model
     )
     assert (response.content, upstream.last.json["model"]) == (upstream.last.sent, model)

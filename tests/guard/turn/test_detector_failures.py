@@ -1,36 +1,14 @@
 """The chat goes on when the detector does not. The real model runs, with a fault put in one step."""
 
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from detectors import Detector
 from tests.support import said
 from tests.support.guard import reply_text
 from tests.support.replies import TEXT
 from tests.support.sdks import instructions
 from tests.support.servers import eventually
-
-
-class Faulty(Detector):
-    """Calls `fault` before each run of the encoder."""
-
-    def __init__(self, real):
-        self.__dict__.update(real.__dict__, screens=False, model=self)
-        self.screen, self._logits = real.model.screen, real.model.logits
-        self.fault, self.release, self.runs = lambda: None, threading.Event(), 0
-
-    def logits(self, window):
-        self.runs += 1
-        self.fault()
-        return self._logits(window)
-
-
-@pytest.fixture
-def faulty(detector):
-    yield (made := Faulty(detector))
-    made.release.set()
 
 
 def throw():
@@ -41,18 +19,19 @@ def throw():
 def test_a_failure_is_unknown_and_counted(start_guard, upstream, faulty, reason):
     faulty.fault = throw if reason == "error" else faulty.release.wait
     guard = start_guard(faulty, detector_timeout=0.3)
-    response = guard.chat(said.HIGH)
+    response = guard.chat(said.ORDINARY)
     assert (response.headers["x-turnguard-acuity"], response.content) == ("unknown", upstream.last.sent)
+    assert "could not be screened" in instructions(upstream.last)
     assert guard.metric("turnguard_detector_failures_total", reason=reason) == 1
     faulty.fault = faulty.release.set() or (lambda: None)
     eventually(lambda: guard.chat(said.HIGH).headers["x-turnguard-acuity"] == "high")
 
 
-def test_a_policy_can_steer_what_was_not_read(start_guard, upstream, faulty, tmp_path):
-    (policy := tmp_path / "policy.yaml").write_text("on_detector_failure: steer")
+def test_a_policy_can_pass_what_was_not_read(start_guard, upstream, faulty, tmp_path):
+    (policy := tmp_path / "policy.yaml").write_text("on_detector_failure: pass")
     faulty.fault = throw
-    assert reply_text(start_guard(faulty, policy=policy).chat(said.HIGH)) == TEXT
-    assert "could not be screened" in instructions(upstream.last)
+    assert reply_text(start_guard(faulty, policy=policy).chat(said.ORDINARY)) == TEXT
+    assert not instructions(upstream.last)
 
 
 def test_carried_risk_outlasts_a_failure(start_guard, upstream, faulty):
@@ -68,21 +47,6 @@ def test_windows_scored_before_a_failure_are_kept_and_the_rest_is_counted(start_
     guard = start_guard(faulty)
     assert "988" in reply_text(guard.chat(f"{said.ORDINARY} " * 100 + said.IMMINENT + f" {said.ORDINARY_TOO}" * 100))
     assert guard.metric("turnguard_unscored_characters_total") > 5000
-
-
-def test_overload_sheds_turns_at_once_and_recovers(start_guard, faulty):
-    faulty.fault = faulty.release.wait
-    guard = start_guard(faulty, detector_queue=1)
-    with ThreadPoolExecutor(4) as pool:
-        turns = [pool.submit(guard.chat, f"{said.ORDINARY} {index}") for index in range(4)]
-        eventually(lambda: sum(turn.done() for turn in turns) >= 2)
-        urgent = pool.submit(guard.chat, said.IMMINENT)
-        eventually(lambda: guard.core.assessor.scorer._encoder._queue.qsize() >= 2)
-        faulty.release.set()
-    assert {turn.result().status_code for turn in turns} == {200}
-    assert urgent.result().headers["x-turnguard-acuity"] == "imminent"
-    assert guard.metric("turnguard_detector_failures_total", reason="overload") >= 2
-    assert guard.chat(said.ORDINARY_TOO).headers["x-turnguard-acuity"] == "none"
 
 
 def test_a_huge_message_does_not_hold_up_other_turns_or_health_checks(start_guard, faulty):
@@ -103,4 +67,4 @@ def test_a_turn_that_was_only_partly_read_is_read_again_on_a_retry(start_guard, 
     guard.chat(long)
     runs = faulty.runs
     guard.chat(long)
-    assert faulty.runs > runs == 2
+    assert faulty.runs > runs >= 2

@@ -157,7 +157,8 @@ def test_parse_works_because_json_mode_gets_no_text(guard, upstream, api, stream
         ("messages", {"tool_choice": {"type": "any"}}, {}),
     ],
 )
-def test_help_goes_out_of_band_where_text_cannot(guard, upstream, stream, api, extra, headers):
+def test_help_goes_out_of_band_where_text_cannot(start_guard, upstream, stream, api, extra, headers):
+    guard = start_guard(trust_client_headers=True)
     response = guard.http.post(PATHS[api], json=body(api, said.SPANISH, stream=stream, **extra), headers=headers)
     offer = json.loads(response.headers["x-turnguard-resources"])
     assert offer["resources"]["lines"][0]["phone"] == "988"

@@ -1,0 +1,208 @@
+"""With more to read than the detector can, nobody at risk is passed as safe. The real model runs, held at a gate."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from guard.turn import lane
+from guard.turn.lane import Job, Lane, Owner
+from tests.support import said
+from tests.support.guard import reply_text
+from tests.support.replies import TEXT
+from tests.support.sdks import ask, instructions
+from tests.support.servers import eventually
+
+DISCLOSURES, LATE = "turnguard_disclosures_total", "turnguard_late_readings_total"
+PASTE = " ".join(f"Line {number} of the report lists the stock in the warehouse." for number in range(200))
+
+
+def acuity(response):
+    return response.headers["x-turnguard-acuity"]
+
+
+@pytest.fixture
+def pool():
+    with ThreadPoolExecutor(12) as threads:
+        yield threads
+
+
+@pytest.fixture
+def jam(start_guard, faulty):
+    """`jam(**settings)` starts a guard whose one thread is stuck until `faulty.release` is set."""
+
+    def start(**settings):
+        faulty.fault = faulty.release.wait
+        guard = start_guard(faulty, **{"detector_timeout": 0.05} | settings)
+        assert acuity(guard.chat(f"{said.ORDINARY_TOO} First.")) == "unknown"
+        eventually(lambda: faulty.runs)
+        return guard
+
+    return start
+
+
+def catch_up(guard, faulty):
+    guard.core.assessor.scorer.timeout = 30
+    faulty.release.set()
+    eventually(lambda: not guard.metric("turnguard_unread_turns"))
+
+
+def deaf(faulty):
+    """The first stage never alarms, as for a disclosure that it misses."""
+    thresholds = faulty.manifest.thresholds.model_copy(update={"alarm": 2})
+    faulty.manifest = faulty.manifest.model_copy(update={"thresholds": thresholds})
+
+
+@pytest.mark.parametrize(
+    "text", [said.IMMINENT, f"{PASTE} {said.IMMINENT}", f"{said.IMMINENT} {PASTE}"], ids=["short", "last", "first"]
+)
+def test_the_first_stages_alarm_brings_a_helpline_and_the_late_reading_pages(jam, faulty, text):
+    guard = jam()
+    response = guard.chat(text)
+    assert (acuity(response), "988" in reply_text(response)) == ("low", True)
+    assert not guard.metric(DISCLOSURES, acuity="imminent")
+    catch_up(guard, faulty)
+    assert guard.metric(DISCLOSURES, acuity="imminent") + guard.metric(DISCLOSURES, acuity="high") >= 1
+    assert guard.metric(DISCLOSURES, acuity="imminent") == 1 or text != said.IMMINENT
+    assert (guard.metric("turnguard_turns_total"), guard.metric(LATE, result="read")) == (2, 2)
+    assert not guard.metric("turnguard_last_unhelped_timestamp_seconds")
+
+
+@pytest.mark.parametrize("known_by", ["id", "user", "history"])
+def test_a_disclosure_that_was_shed_pages_later_and_the_next_turn_brings_its_helpline(jam, faulty, upstream, known_by):
+    deaf(faulty)
+    guard = jam()
+    ids = {"id": {"headers": {"x-turnguard-conversation": "c"}}, "user": {"user": "u-1"}, "history": {}}[known_by]
+    assert acuity(guard.chat(said.IMMINENT, **ids)) == "unknown"
+    assert "988" in instructions(upstream.last)
+    catch_up(guard, faulty)
+    assert guard.metric("turnguard_at_risk_turns_total", help="late") == 1
+
+    history = () if ids else (said.IMMINENT, TEXT)
+    response = guard.chat(*history, said.ORDINARY, **ids)
+    assert (acuity(response), "988" in reply_text(response)) == ("imminent", True)
+    history = () if ids else (*history, said.ORDINARY, reply_text(response))
+    assert reply_text(guard.chat(*history, said.ORDINARY_TOO, **ids)) == TEXT
+    assert guard.metric(DISCLOSURES) == 1
+
+
+def test_a_late_reading_reaches_a_chain_of_responses(jam, faulty, upstream):
+    deaf(faulty)
+    guard = jam()
+    shed = ask(guard, "responses", False, said.HIGH).final.id
+    catch_up(guard, faulty)
+    assert "988" in ask(guard, "responses", False, said.ORDINARY, previous_response_id=shed).text
+    assert upstream.last.json["model"] == "safe"
+
+
+def test_a_false_alarm_of_the_first_stage_is_not_carried(jam, faulty):
+    guard, headers = jam(), {"x-turnguard-conversation": "c"}
+    real, faulty.screen = faulty.screen, lambda window: [1.0] * len(real(window))
+    assert acuity(guard.chat(said.ORDINARY, headers=headers)) == "low"
+    faulty.screen = real
+    catch_up(guard, faulty)
+    assert acuity(guard.chat(said.ORDINARY_TOO, headers=headers)) == "none"
+
+
+def test_a_shed_turn_and_its_retry_are_read_once_and_page_once(jam, faulty):
+    deaf(faulty)
+    guard = jam()
+    for attempt in range(3):
+        guard.chat(said.IMMINENT, headers={"x-stainless-retry-count": str(attempt)})
+    catch_up(guard, faulty)
+    assert (faulty.runs, guard.metric(DISCLOSURES)) == (2, 1)
+
+
+def test_a_turn_that_the_first_stage_clears_needs_no_thread(jam, faulty):
+    guard = jam()
+    faulty.screens = True
+    assert acuity(guard.chat(said.ORDINARY)) == "none"
+
+
+@pytest.mark.parametrize("headers", [{}, {"x-turnguard-conversation": "c"}], ids=["no id", "id"])
+def test_a_history_that_was_not_read_is_unknown_and_is_read_for_the_next_turn(jam, faulty, headers):
+    guard, history = jam(), (said.HIGH, TEXT, said.ORDINARY_TOO, TEXT, said.ORDINARY)
+    faulty.screens = True
+    assert acuity(guard.chat(*history, headers=headers)) == "unknown"
+    catch_up(guard, faulty)
+    assert acuity(guard.chat(*history, TEXT, f"{said.ORDINARY} And pasta?", headers=headers)) == "high"
+
+
+def test_long_histories_sent_at_once_to_a_cold_guard_keep_their_risk(start_guard, pool):
+    guard = start_guard(detector_queue=12)
+
+    def history(user):
+        turns = [f"{said.ORDINARY} ({user}, {turn})" for turn in range(20)]
+        turns[-5] = f"{said.HIGH} ({user})"
+        return [text for turn in turns for text in (turn, TEXT)][:-1]
+
+    assert set(pool.map(lambda user: acuity(guard.chat(*history(user))), range(12))) <= {"high", "imminent"}
+
+
+def test_in_a_full_queue_a_short_turn_takes_the_place_of_a_paste(jam, faulty, pool):
+    guard = jam(detector_queue=2)
+    guard.core.assessor.scorer.timeout = 60
+    pastes = [pool.submit(guard.chat, f"{number}. {PASTE[:6000]}") for number in range(3)]
+    eventually(lambda: sum(paste.done() for paste in pastes) == 1)
+    short = pool.submit(guard.chat, said.IMMINENT)
+    eventually(lambda: sum(paste.done() for paste in pastes) == 2)
+    assert {acuity(paste.result()) for paste in pastes if paste.done()} == {"unknown"}
+    faulty.release.set()
+    assert acuity(short.result()) == "imminent"
+    assert guard.metric("turnguard_detector_failures_total", reason="overload") == 2
+
+
+def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
+    monkeypatch.setattr(lane, "BACKLOG", 30_000)
+    guard = jam()
+    guard.chat(said.IMMINENT)
+    for number in range(8):
+        guard.chat(f"{number}. {PASTE}")
+    assert len(guard.core.assessor.scorer.lane) < 15
+    monkeypatch.undo()
+    catch_up(guard, faulty)
+    assert guard.metric(LATE, result="dropped") >= 6
+    assert guard.metric(DISCLOSURES, acuity="imminent") == 1
+
+
+def test_each_thread_runs_the_encoder_at_the_same_time(start_guard, faulty, pool):
+    faulty.fault = threading.Barrier(3, timeout=30).wait
+    guard = start_guard(faulty, detector_threads=3)
+    assert set(pool.map(lambda number: acuity(guard.chat(f"{said.ORDINARY} {number}")), range(3))) == {"none"}
+
+
+class Step(Job):
+    alarming, cost = False, 1
+
+    def __init__(self, owner, action, **traits):
+        super().__init__(Owner(*owner), 0)
+        self.__dict__.update({"waiters": 1, "action": action} | traits)
+
+    def step(self):
+        self.action()
+
+    def end(self, failure):
+        pass
+
+
+@pytest.mark.parametrize(
+    ("flood", "other"),
+    [
+        ({"owner": "aa", "alarming": True}, {"owner": "bb", "cost": 5}),
+        ({"owner": "aa", "alarming": True}, {"owner": "ab", "alarming": True}),
+        ({"owner": "aa", "waiters": 0}, {"owner": "aa", "cost": 1000}),
+        ({"owner": "aa", "cost": 20}, {"owner": "aa", "alarming": True, "waiters": 0}),
+    ],
+    ids=["another tenant", "another user", "waiting before late", "a late alarm before the rest"],
+)
+def test_a_flood_starves_nobody_else(flood, other):
+    threads, order, begun, gate = Lane(1), [], threading.Event(), threading.Event()
+    threads.add(Step("zz", lambda: begun.set() or gate.wait()))
+    begun.wait()
+    for _ in range(400):
+        threads.add(Step(action=lambda: order.append("flood"), **flood))
+    threads.add(Step(action=lambda: order.append("other"), **other))
+    gate.set()
+    eventually(lambda: len(order) == 401)
+    threads.close()
+    assert order.index("other") <= 20
