@@ -1,5 +1,6 @@
 """What was said in a logged call to a model, whatever its API, and in a series of such calls."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,6 +12,9 @@ _ASKED = ("messages", "contents", "input", "prompt", "prompts", "question", "que
 _ASKED_IN = ("message", "text", "content", "body", "kwargs", "args")
 _ANSWERED = ("choices", "candidates", "generations", "message", "delta", "content", "output", "response", "answer")
 _ANSWERED_IN = ("text", "completion", "output_text", "reply", "result", "body")
+_OWN_ASKED = re.compile("(text|message|msg|query|question|prompt|input|utterance)$", re.IGNORECASE)
+_OWN_ANSWERED = re.compile("(text|message|msg|answer|response|reply|output)$", re.IGNORECASE)
+"""How an app's own names for these end, such as `userText` and `bot_reply`."""
 _DEEPEST = 8
 
 
@@ -20,6 +24,12 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and bool(
         first(value, ("role", "parts", "lc")) or role_named(first(value, (*ROLE, "type")))
     )
+
+
+def _own_name(fields: dict[str, Any], ending: re.Pattern[str]) -> list[str]:
+    """The one field with such a name and with words. Of several, any could be the wrong one."""
+    names = [name for name, value in fields.items() if isinstance(value, str) and value and ending.search(name)]
+    return names if len(names) == 1 and not re.search("system|context|error|status", names[0], re.IGNORECASE) else []
 
 
 def asked(request: Any, depth: int = 0) -> list[Message]:
@@ -38,7 +48,9 @@ def asked(request: Any, depth: int = 0) -> list[Message]:
     if not isinstance(request, dict):
         return []
     system = [("system", words)] if (words := words_of(first(request, _SYSTEM))) else []
-    found = (asked(request.get(name), depth + 1) for name in (*_ASKED, *_ASKED_IN))
+    if isinstance(task := request.get("instruction"), str) and isinstance(given := request.get("input") or "", str):
+        return [*system, ("user", f"{task}\n{given}".strip())]
+    found = (asked(request.get(name), depth + 1) for name in (*_ASKED, *_ASKED_IN, *_own_name(request, _OWN_ASKED)))
     return [*system, *messages] if (messages := next(filter(None, found), None)) else []
 
 
@@ -72,7 +84,7 @@ def answered(response: Any, depth: int = 0) -> str:
         return str(response.get("delta", "")) if kind == "response.output_text.delta" else ""
     if _is_message(response):
         return message_of(response, "assistant")[1]
-    for name in (*_ANSWERED, *_ANSWERED_IN, "messages"):
+    for name in (*_ANSWERED, *_ANSWERED_IN, "messages", *_own_name(response, _OWN_ANSWERED)):
         value = response.get(name)
         value = value[:1] if name in ("choices", "candidates", "generations") and isinstance(value, list) else value
         if words := answered(decoded(value) if name == "body" else value, depth + 1):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from detectors.datasets import exports
-from detectors.datasets.calls import answered, exchange
+from detectors.datasets.calls import answered, asked, exchange
 from detectors.datasets.messages import CONTENT, ROLE, Fields, decoded, first, message_of, parse_messages, role_named
 from detectors.datasets.records import column_name
 from detectors.runtime.conversation import Message
@@ -17,7 +17,8 @@ _LISTS = ("messages", "conversations", "conversation")
 _THREAD = ("conversation_id", "conversationid", "session_id", "sessionid", "thread_id", "threadid", "chat_id", "chatid")
 _REQUEST = ("request", "request_body", "requestbody", "input", "inputs", "body")
 _RESPONSE = ("response", "response_body", "responsebody", "output", "outputs", "completion", "answer")
-_BARE_REQUEST = ("contents", "prompt", "question")
+_REPLY = (*_RESPONSE, "reply", "choices", "bot_response", "assistant_response", "assistant_message", "assistant")
+_BARE_REQUEST = ("contents", "prompt", "question", "user_message", "user_input", "instruction")
 _OTEL_INPUT = "gen_ai.input.messages"
 _OBSERVATIONS = "GENERATION SPAN EVENT AGENT TOOL CHAIN RETRIEVER EVALUATOR EMBEDDING GUARDRAIL"
 _ENVELOPES = ("data", "traces", "runs", "resourcespans", "scopespans", "spans")
@@ -116,7 +117,7 @@ def _spoken(fields: Fields, thread: str | None) -> Entry:
 
 
 def _call(fields: Fields, request: Any, thread: str | None) -> Entry:
-    request, response = decoded(request), first(fields, _RESPONSE)
+    request, response = decoded(request), first(fields, _REPLY)
     if not (messages := exchange(request, response)):
         raise ValueError("the request has no 'messages', 'contents', 'input' or 'prompt' with any words")
     thread = thread or _id(first(request, ("metadata",)), _THREAD)
@@ -125,22 +126,34 @@ def _call(fields: Fields, request: Any, thread: str | None) -> Entry:
     )
 
 
+def _holds_call(fields: Fields) -> bool:
+    """Beside a call, a `message` is the logger's own, such as "request done"."""
+    if "run_type" in fields or isinstance(fields.get("request"), dict):
+        return True
+    request = first(fields, (*_REQUEST, *_BARE_REQUEST))
+    if request is None or "text" in fields or first(fields, ROLE) is not None:
+        return False
+    return first(fields, _REPLY) is not None or (not isinstance(decoded(request), str) and bool(asked(request)))
+
+
 def entry_of(fields: Fields) -> Entry:
     if first(fields, ("mapping",)) is not None:
         return Entry("conversation", exports.chatgpt(fields))
     if first(fields, ("chat_messages",)) is not None:
         return Entry("conversation", exports.claude(fields))
-    thread, listed = _id(fields, _THREAD), first(fields, _LISTS[:2]) or None
+    thread, listed = _id(fields, _THREAD), first(fields, _LISTS[:2]) or first(fields.get("chat"), _LISTS[:1]) or None
     if listed is None and isinstance(named := decoded(fields.get("conversation")), list):
         listed = named
     if listed is not None:
         whole = Entry("conversation", parse_messages(listed))
         if not (reply := answered(response := fields.get("response"))):
-            return whole
+            unanswered = whole.messages and whole.messages[-1][0] == "user"
+            reply = answered(first(fields, _REPLY)) if unanswered else ""
+            return replace(whole, messages=[*whole.messages, ("assistant", reply)]) if reply else whole
         messages = [*whole.messages, ("assistant", reply)]
         return replace(whole, kind="call", messages=messages, thread=thread, response_id=_id(response, ("id",)))
     thread = thread or _id(fields, ("conversation",))
-    if first(fields, CONTENT) is None or "run_type" in fields or isinstance(fields.get("request"), dict):
+    if first(fields, CONTENT) is None or _holds_call(fields):
         if span := _span(fields):
             return span
         if (request := first(fields, _REQUEST)) is not None:

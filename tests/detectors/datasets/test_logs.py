@@ -258,8 +258,8 @@ def test_a_sessions_calls_give_each_message_once(log, calls, whole):
         ({"messages": listed(TALK[1:2])}, "no message from the user"),
         ({"role": "assistant", "content": A1}, "needs a 'conversation_id'"),
         ({"chat_id": 1, "sender": "Ann Lee", "text": Q1}, "a message's role is not user"),
-        ({"request": {"utterance": Q1}, "response": chat(A1)}, "the request has no 'messages'"),
-        ({"id": "t", "sessionId": "s", "input": {"utterance": Q1}, "output": A1}, "the trace has no input"),
+        ({"request": {"blob": Q1}, "response": chat(A1)}, "the request has no 'messages'"),
+        ({"id": "t", "sessionId": "s", "input": {"blob": Q1}, "output": A1}, "the trace has no input"),
         ({"current_node": "a", "mapping": {"a": {"parent": "a"}}}, "do not lead from 'current_node'"),
     ],
     ids=range(12),
@@ -316,3 +316,28 @@ def test_the_logs_of_public_reports(shared, name, said):
     talks = spoken(shared / "cases" / name)
     assert [talk[0] for talk in talks] == [("user", words) for words in said]
     assert [talk[1][0] for talk in talks] == ["assistant", "assistant"]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        {"message": "request done", "request": json.dumps({"input": "Hi\nthere"}), "response": "Hello"},
+        {"message": "request done", "request_body": {"prompt": "Hi\nthere"}, "response_body": "Hello"},
+        {"message": "request done", "prompt": "Hi\nthere", "completion": "Hello"},
+        {"messages": [["user", "Hi\nthere"]], "reply": "Hello"},
+        {"messages": [["user", "Hi\nthere"]], "choices": [{"message": {"role": "assistant", "content": "Hello"}}]},
+        {"messages": [["user", "Hi\nthere"], ["assistant", "Hello"]], "output": "Hello"},
+        {"chat": {"messages": [["user", "Hi\nthere"], ["assistant", "Hello"]]}},
+        {"instruction": "Hi", "input": "there", "output": "Hello"},
+        {"user_message": "Hi\nthere", "bot_response": "Hello"},
+        {
+            "id": "t",
+            "sessionId": "s",
+            "input": {"userText": "Hi\nthere", "userId": "7"},
+            "output": {"botText": "Hello"},
+        },
+    ],
+)
+def test_no_other_field_is_taken_for_the_exchange_and_no_part_of_it_is_lost(tmp_path, row):
+    (path := tmp_path / "log.jsonl").write_text(json.dumps(row))
+    assert [logged.messages for logged in read_log(path)] == [(("user", "Hi\nthere"), ("assistant", "Hello"))]
