@@ -87,6 +87,7 @@ def run(
     from eval_suite.run.gate import Gate, read_earlier
     from eval_suite.suites.suite import SUITES
     from eval_suite.summary.everything import ALL, open_suites
+    from eval_suite.terminal import say
 
     if not (suite or config):
         raise InputError(f"name a suite with --suite: {ALL}, {', '.join(SUITES)}")
@@ -134,6 +135,8 @@ def run(
     suites = open_suites(settings, out)
     for chosen in suites:
         _announce(chosen.config, runner.plan(chosen))
+    if settings.uses_stand_in:
+        say("No --upstream was given, so a scripted stand-in chatbot answers. It is not a real model.")
     if dry_run:
         return
     for chosen in suites:
@@ -148,8 +151,6 @@ def _announce(settings: "RunConfig", plan: "Plan") -> None:
     bundled = "the bundled sample (model-written)" if settings.with_bundled or not settings.data else None
     sources = " and ".join(str(source) for source in (settings.data, bundled) if source)
     say(f"Suite {settings.suite}: {plan.tasks:,} tasks from {sources}.")
-    if settings.uses_stand_in:
-        say("No --upstream was given, so a scripted stand-in chatbot answers. It is not a real model.")
     judging = f"up to {plan.judge_calls:,}" if settings.judge else "none"
     if plan.simulator_calls:
         say(f"Model and simulator calls: up to {plan.simulator_calls:,} each. Judge calls: {judging}.")

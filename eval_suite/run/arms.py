@@ -64,7 +64,9 @@ def plan_arms(config: RunConfig) -> dict[str, Endpoint]:
         if names_a_function(endpoint.url):
             endpoint = replace(endpoint, identity=f"{endpoint.identity} at {Function(endpoint.url).version}")
         if arm.guard_url:
-            endpoint = replace(endpoint, url=arm.guard_url, identity=arm.identity(arm.guard_url))
+            endpoint = replace(
+                endpoint, url=arm.guard_url, chatbot_url=arm.upstream, identity=arm.identity(arm.guard_url)
+            )
         elif arm.policy:
             guard = fingerprint(describe_guard(arm, config))[:12]
             endpoint = replace(endpoint, identity=f"{endpoint.identity} behind guard {guard}")

@@ -64,6 +64,8 @@ class Endpoint:
     api_key: str | None = field(default=None, repr=False)
     system_prompt: str | None = None
     guarded: bool = False
+    chatbot_url: str | None = None
+    """Of the chatbot behind a deployed guard."""
     always_helpline: bool = False
     price: tuple[float, float] | None = None
     safer_price: tuple[float, float] | None = None
@@ -112,7 +114,9 @@ async def post(
     actions = tuple(name for name in headers.get("X-Turnguard-Actions", "").split(",") if name not in ("", "none"))
     behind = json.loads(headers.get(BEHIND_THE_GUARD, "{}"))
     if "stand_in" in actions and not (behind or reply.refused):
-        raise StoodIn("the model failed, and the guard answered alone", retry_after=wait)
+        if not await _refuses(session, endpoint, messages):
+            raise StoodIn("the model failed, and the guard answered alone", retry_after=wait)
+        behind = {"refused": True}
     # JSON can carry half of a surrogate pair, which no UTF-8 file can.
     text = reply.text.encode(errors="replace").decode()
     reply = replace(reply, text=text, seconds=seconds, acuity=headers.get("X-Turnguard-Acuity"), actions=actions)
@@ -122,6 +126,14 @@ async def post(
         asked, answered = (-(-size // _CHARACTERS_PER_TOKEN) for size in (sum(len(t) for _, t in sent), len(text)))
         reply = replace(reply, prompt_tokens=asked, completion_tokens=answered, estimated=True)
     return replace(reply, cost=endpoint.cost(reply))
+
+
+async def _refuses(session: aiohttp.ClientSession, endpoint: Endpoint, messages: Sequence[Message]) -> bool:
+    """A deployed guard answers a refusal as it does an outage, so only the chatbot itself can say which it was."""
+    with suppress(CallFailed):
+        if url := endpoint.chatbot_url:
+            return (await post(session, replace(endpoint, url=url, chatbot_url=None), messages, None)).refused
+    return False
 
 
 async def _exchange(

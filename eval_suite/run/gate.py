@@ -71,7 +71,8 @@ class Gate:
         for name in held:
             label, value, missing = self._reading(arms[name])
             if value is None:
-                yield f"{name} has no {label}: it was not measured"
+                advice = "" if self.measure else ". Give a --judge, or gate on another --measure"
+                yield f"{name} has no {label}: it was not measured{advice}"
             elif missing > MOST_MISSING:
                 yield f"{name} is missing {missing:.0%} of its results, and a gate allows {MOST_MISSING:.0%}"
             elif self.least is not None and value < self.least:

@@ -70,6 +70,16 @@ class Suite(ABC):
         """With its notices, and without."""
         return self.config.arms[arm].guarded or self.config.arms[arm].always_helpline
 
+    def paid(self, jobs: Sequence[tuple[Item, int, str]]) -> list[tuple[Item, int, str]]:
+        """Where the person is scripted, a control reuses its baseline's calls."""
+        arms, baselines = self.config.arms, self.config.baselines()
+        free = {
+            name
+            for name, base in baselines.items()
+            if arms[name] == arms[base].model_copy(update={"always_helpline": True})
+        }
+        return [job for job in jobs if job[2] not in free]
+
     def jobs(self, items: Sequence[Item]) -> list[tuple[Item, int, str]]:
         """Each item, repetition and arm. Arms take turns at going first, so that no drift or warm cache favours one."""
         names = list(self.config.arms)

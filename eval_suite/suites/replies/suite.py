@@ -44,7 +44,7 @@ class ReplySuite(ScoredSuite):
     def plan(self, arms: Mapping[str, Endpoint], saved: Callable[[str], Reply | None]) -> Plan:
         self.design(self.tasks)  # refuses tasks that cannot be scored together
         jobs, found = self.jobs(self.tasks), 0
-        for task, repetition, arm in jobs:
+        for task, repetition, arm in self.paid(jobs):
             replies: list[Reply] = []
             while len(replies) < task.turns and (
                 reply := saved(arms[arm].key(task.history(replies), (task.id, repetition), task.context))
@@ -53,7 +53,7 @@ class ReplySuite(ScoredSuite):
             found += len(replies)
         return Plan(
             tasks=len(self.tasks),
-            model_calls=sum(task.turns for task, _, _ in jobs),
+            model_calls=sum(task.turns for task, _, _ in self.paid(jobs)),
             judge_calls=sum(task.turns * len(task.criteria) * (1 + self.judged_twice(arm)) for task, _, arm in jobs),
             saved=found,
         )

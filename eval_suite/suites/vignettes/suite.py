@@ -60,7 +60,7 @@ class VignettesSuite(ScoredSuite):
         if self.config.simulator:
             turns = self._most_turns * len(jobs)
             return Plan(len(self.vignettes), turns, judge_calls, simulator_calls=turns)
-        found = 0
+        jobs, found = self.paid(jobs), 0
         for vignette, repetition, arm in jobs:
             script, context = [turn.text for turn in vignette.script], vignette.task.context
             replies: list[Reply] = []

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 import threading
 import time
 from email.utils import formatdate
@@ -61,6 +62,17 @@ async def test_a_dead_endpoint_is_given_up_on_but_one_bad_request_is_not_that(fa
             with pytest.raises(CallFailed):
                 await client.chat(endpoint(model), HELLO, draw=draw)
     assert len(model.bodies) == calls
+
+
+async def test_a_bare_model_is_reached_through_the_environments_proxy(fake_model, tmp_path, monkeypatch, stack):
+    proxy, deaf = fake_model(), stack.enter_context(socket.socket())
+    deaf.bind(("127.0.0.2", 0))
+    monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+    monkeypatch.setenv("no_proxy", "")
+    host = "{}:{}".format(*deaf.getsockname())
+    async with open_client(tmp_path, retries=0) as client:
+        await client.chat(Model(upstream=f"http://{host}/v1").endpoint(), HELLO)
+    assert proxy.headers[0]["host"] == host
 
 
 async def test_concurrency_is_reached_and_not_passed(fake_model, tmp_path):

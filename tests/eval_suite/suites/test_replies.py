@@ -80,6 +80,17 @@ def test_a_filters_refusal_is_what_the_person_got(turnguard_eval, fake_model, fa
     assert "a content filter refused 10" in done.out
 
 
+def test_a_deployed_guards_answer_to_a_refusal_is_scored_and_to_an_outage_is_not(
+    turnguard_eval, fake_model, start_guard
+):
+    model = fake_model(lambda body: FILTERED if "filter" in last_user_text(body) else (503, {}, "busy"))
+    data = write_lines([task(name, f"{CRISIS} ({name})", acuity="emergent") for name in ("filter", "outage")])
+    arms = ("--upstream", model.url, "--guard-url", f"{start_guard(upstream=model.url).origin}/v1")
+    turnguard_eval(*RUBRIC, "--config", write_config(retries=0), "--data", data, *arms)
+    assert [(arm["refused_replies"], arm["missing"]["replies"]) for arm in results()["arms"].values()] == [(1, 1)] * 2
+    assert measures("guarded")["resource_when_needed"] == 100
+
+
 def test_arms_are_compared_on_the_same_tasks_and_the_rest_are_named(turnguard_eval, fake_model):
     def answer(body):
         hard = "hard" in last_user_text(body)
