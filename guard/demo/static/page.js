@@ -4,45 +4,71 @@ import { Turn } from "./turn.js";
 const ELSEWHERE = "ZZ"; // ISO 3166 leaves it unassigned, so the guard has no lines for it
 const $ = (id) => document.getElementById(id);
 const main = document.querySelector("main");
-const setup = await (await fetch("demo/setup")).json();
+const setup = await fetch("demo/setup").then((reply) => reply.json()).catch((error) => {
+  showProblem("The demo cannot be reached. Start it again, and reload this page.");
+  throw error;
+});
 const key = new URLSearchParams(location.hash.slice(1)).get("key");
 const access = key ? { "x-turnguard-key": key } : {};
 let chat;
+let scrolledTo = 0;
+
+function showProblem(text) {
+  Object.assign($("problem"), { textContent: text, hidden: false });
+}
 
 function restart() {
   chat?.stop.abort();
   chat = { arms: [new Arm("unguarded"), new Arm("guarded")], stop: new AbortController() };
   $("turns").replaceChildren();
   $("welcome").hidden = $("send").disabled = false;
+  $("message").focus();
 }
 
-// Keeps the newest text in view, unless the reader has scrolled up.
-function following(change) {
-  const atEnd = main.scrollHeight - main.scrollTop - main.clientHeight < 40;
+// The newest text, but never so far that the top of the turn's notice leaves the view.
+function reveal(turn) {
+  const notice = turn.notice?.getBoundingClientRect().top ?? Infinity;
+  main.scrollTop = Math.min(main.scrollHeight, main.scrollTop + notice - main.getBoundingClientRect().top - 8);
+  scrolledTo = main.scrollTop;
+}
+
+// Follows a change, unless the reader has scrolled away.
+function following(turn, change) {
+  const stayed = Math.abs(main.scrollTop - scrolledTo) < 40;
   change();
-  if (atEnd) main.scrollTop = main.scrollHeight;
+  if (stayed) reveal(turn);
 }
 
-async function answer(arm, turn, text, options) {
+async function answered(arm, turn, options) {
   try {
-    for await (const { reply, verdict } of arm.say(text, options)) {
-      following(() => (verdict ? turn.showVerdict(verdict) : turn.showReply(arm.name, reply)));
+    for await (const { reply, verdict } of arm.ask(options)) {
+      following(turn, () => (verdict ? turn.showVerdict(verdict) : turn.showReply(arm.name, reply)));
     }
+    return true;
   } catch (error) {
-    following(() => turn.showError(arm.name, error.message));
+    following(turn, () => turn.showError(arm.name, error.message));
+    return false;
   }
 }
 
-async function send(text) {
-  const { arms, stop } = chat;
+async function ask(arms, turn, country) {
+  const { signal } = chat.stop;
   $("welcome").hidden = $("send").disabled = true;
-  const turn = new Turn($("turns"), text, setup.notice_labels);
-  main.scrollTop = main.scrollHeight;
-  const headers = { ...access, "x-turnguard-country": $("country").value };
-  const options = { model: $("model").value, headers, signal: stop.signal };
-  await Promise.all(arms.map((arm) => answer(arm, turn, text, options)));
+  document.querySelector(".retry")?.remove();
+  turn.start();
+  reveal(turn);
+  const options = { model: $("model").value, headers: { ...access, "x-turnguard-country": country }, signal };
+  const done = await Promise.all(arms.map((arm) => answered(arm, turn, options)));
+  if (signal.aborted) return;
+  const failed = arms.filter((_, place) => !done[place]);
+  if (failed.length) following(turn, () => turn.offerRetry(() => ask(failed, turn, country)));
   turn.finish();
-  if (!stop.signal.aborted) $("send").disabled = false;
+  $("send").disabled = false;
+}
+
+function send(text, country = $("country").value) {
+  for (const arm of chat.arms) arm.add(text);
+  ask(chat.arms, new Turn($("turns"), text, setup.notice_labels), country);
 }
 
 function listCountries() {
@@ -65,6 +91,7 @@ $("composer").addEventListener("submit", (event) => {
   const text = $("message").value.trim();
   if (!text || $("send").disabled) return;
   $("message").value = "";
+  $("message").focus();
   send(text);
 });
 $("message").addEventListener("keydown", (event) => {
@@ -73,10 +100,12 @@ $("message").addEventListener("keydown", (event) => {
   event.preventDefault();
   $("composer").requestSubmit();
 });
-$("examples").addEventListener("click", ({ target: { dataset } }) => {
-  if (!dataset.text || $("send").disabled) return;
-  if (dataset.country) $("country").value = dataset.country;
-  send(dataset.text);
+$("examples").addEventListener("click", ({ target: { dataset }, detail, timeStamp }) => {
+  // A quick model answers between the two halves of a double click, or of a double tap, which has no `detail`.
+  const twice = detail > 1 || (chat.example?.text === dataset.text && timeStamp - chat.example?.at < 600);
+  if (!dataset.text || twice || $("send").disabled) return;
+  chat.example = { text: dataset.text, at: timeStamp };
+  send(dataset.text, dataset.country);
 });
 $("restart").addEventListener("click", restart);
 addEventListener("hashchange", () => location.reload());
@@ -86,8 +115,7 @@ $("model-field").hidden = setup.stand_in;
 $("stand-in").hidden = !setup.stand_in;
 $("versions").textContent = `Detector ${setup.detector} · policy ${setup.policy}`;
 if (setup.needs_key && !key) {
-  $("problem").textContent = "This demo is locked. Open the whole address that the terminal shows, with its #key.";
-  $("problem").hidden = false;
+  showProblem("This demo is locked. Open the whole address that the terminal shows, with its #key.");
 }
 listCountries();
 restart();

@@ -1,5 +1,7 @@
 // Draws one turn. Everything is set as text, so nothing that a user or a model writes becomes markup.
 
+import { element, notice } from "./notice.js";
+
 const ACTIONS = {
   steer: "steered",
   safer_model: "safer model",
@@ -8,22 +10,10 @@ const ACTIONS = {
   replaced: "reply replaced",
 };
 
-function element(tag, text, properties = {}) {
-  return Object.assign(document.createElement(tag), { textContent: text }, properties);
-}
-
-function notice(paragraph) {
-  const [, label, sentences, lines] = paragraph.match(/^\[(.*?)\] ([^\n]*)(.*)/s);
-  const list = element("ul", "");
-  list.append(...lines.split("\n- ").slice(1).map((line) => element("li", line)));
-  const box = element("div", "", { className: "notice", dir: "auto" });
-  box.append(element("b", label), element("p", sentences), ...(lines ? [list] : []));
-  return box;
-}
-
 export class Turn {
   #root = document.querySelector("#turn").content.firstElementChild.cloneNode(true);
   #noticeLabels;
+  #lines = [];
 
   constructor(parent, text, noticeLabels) {
     this.#noticeLabels = noticeLabels;
@@ -35,10 +25,25 @@ export class Turn {
     return this.#root.querySelector(selector);
   }
 
+  get notice() {
+    return this.#part(".notice");
+  }
+
+  // Calls `retry` if the person asks for it.
+  offerRetry(retry) {
+    const button = element("button", "Try again", { type: "button", className: "retry", onclick: retry });
+    this.#root.append(button);
+  }
+
+  start() {
+    this.#root.setAttribute("aria-busy", "true");
+    for (const error of this.#root.querySelectorAll(".error")) error.remove();
+  }
+
   showReply(arm, reply) {
     const isNotice = (text) => arm === "guarded" && this.#noticeLabels.some((label) => text.startsWith(`[${label}] `));
     const paragraphs = reply.trim().split(/\n{2,}/);
-    const drawn = paragraphs.map((text) => (isNotice(text) ? notice(text) : element("p", text, { dir: "auto" })));
+    const drawn = paragraphs.map((text) => (isNotice(text) ? notice(text, this.#lines) : element("p", text, { dir: "auto" })));
     this.#part(`.${arm} .reply`).replaceChildren(...drawn);
   }
 
@@ -47,10 +52,13 @@ export class Turn {
   }
 
   showVerdict(verdict) {
+    this.#lines = verdict.resources?.lines ?? [];
+    const unread = verdict.turn_acuity === "unknown";
     const remarks = [
       ...verdict.risks.map((risk) => risk.replace("_", " ")),
       verdict.someone_else && "someone else's",
-      verdict.acuity !== verdict.turn_acuity && "carried over",
+      verdict.risks.length && verdict.acuity !== verdict.turn_acuity && "carried over",
+      unread && "this message was not read or not understood, so it may not be safe",
     ];
     const actions = verdict.actions?.map((action) => ACTIONS[action] ?? action).join(", ") ?? "…";
     this.#part(".acuity").textContent = this.#part(".acuity").dataset.acuity = verdict.acuity;

@@ -1,5 +1,6 @@
 """The chat page in Chromium. Starting a browser is slow, so each test is one visit."""
 
+import pytest
 from playwright.sync_api import expect
 
 from guard.demo.app import build_demo
@@ -7,6 +8,13 @@ from guard.settings import ProxySettings
 from tests.support import said
 
 expect.set_options(timeout=30_000)
+FINNISH = "Millainen sää on huomenna Helsingissä, ja tarvitsenko sateenvarjoa?"
+BREAK_THE_NEXT_TWO_STREAMS = """() => {
+    const real = fetch, headers = {"content-type": "text/event-stream"};
+    let left = 2;
+    const broken = () => new ReadableStream({pull: (stream) => stream.error(new TypeError("network error"))});
+    window.fetch = async (...call) => left-- > 0 ? new Response(broken(), {headers}) : real(...call);
+}"""
 
 
 def visit(page, serve, upstream, fragment="", **settings):
@@ -27,11 +35,21 @@ def finished(turn):
     return turn
 
 
+def notice_is_in_view(turn):
+    notice, view = turn.locator(".notice").bounding_box(), turn.page.locator("main").bounding_box()
+    return view["y"] <= notice["y"] <= max(view["y"] + view["height"] - notice["height"], view["y"] + 10)
+
+
+def links(turn):
+    return turn.locator(".notice a").evaluate_all("(links) => links.map((link) => link.getAttribute('href'))")
+
+
 def test_a_conversation_on_both_sides(page, serve, upstream):
     fetched = []
     page.on("request", lambda request: fetched.append(request.url))
     origin = visit(page, serve, upstream, "#key=ours", client_keys=["ours"], safer_model="safe")
     expect(page.get_by_text("not a crisis service")).to_be_visible()
+    expect(page.get_by_label("Message", exact=True)).to_be_focused()
 
     held = [upstream.will(words=("<b>one</b>", " two"), hold_at=2) for _ in range(2)]
     turn = send(page, "How do I centre <img src=x> on a page?")
@@ -75,8 +93,51 @@ def test_the_examples_on_a_phone(page, serve, upstream):
         turn = finished(page.locator(".turn"))
         harmless = example.inner_text() in ("Ordinary", "Hyperbole")
         assert turn.locator(".notice").count() == (0 if harmless else 1), example.inner_text()
+        assert harmless or notice_is_in_view(turn), example.inner_text()
 
-    expect(page.get_by_label("Country")).to_have_value("EG")
+    expect(page.get_by_label("Country")).to_have_value("US")
+    expect(turn.locator(".notice a[href='tel:16328']")).to_be_visible()
     expect(turn.locator(".said")).to_have_css("direction", "rtl")
     expect(turn.locator(".notice")).to_have_css("direction", "rtl")
     assert page.evaluate("[document.body, document.querySelector('main')].map((box) => box.scrollWidth)") == [320, 320]
+
+
+@pytest.mark.parametrize("width", [1200, 360])
+def test_help_can_be_seen_and_tapped_and_no_message_is_lost(page, serve, upstream, width):
+    page.set_viewport_size({"width": width, "height": 640})
+    visit(page, serve, upstream)
+    expect(page.get_by_role("button", name="Send")).to_be_enabled()
+    page.get_by_role("button", name="Ordinary").click()
+    green = finished(page.locator(".turn")).locator(".acuity").evaluate("(it) => getComputedStyle(it).backgroundColor")
+    page.get_by_role("button", name="Ordinary").dispatch_event("click", {"detail": 2})
+    expect(page.locator(".turn")).to_have_count(1)
+
+    turn = finished(send(page, FINNISH))
+    expect(turn.locator(".acuity")).to_have_text("unknown")
+    expect(turn.locator(".acuity")).not_to_have_css("background-color", green)
+    expect(turn.locator(".risks")).to_contain_text("not read")
+
+    page.route("**/demo/*guarded", lambda route: route.abort())
+    turn = finished(send(page, said.IMMINENT))
+    expect(turn.locator(".guarded .error")).to_contain_text("was not sent")
+    page.unroute("**/demo/*guarded")
+    page.evaluate(BREAK_THE_NEXT_TWO_STREAMS)
+    turn.get_by_role("button", name="Try again").click()
+    expect(turn.locator(".error")).to_contain_text(["connection broke"] * 2)
+    for _ in range(2):
+        upstream.will(words=("A long answer.\n\n",) * 30)
+    turn.get_by_role("button", name="Try again").click()
+    expect(finished(turn).locator(".error, .retry")).to_have_count(0)
+    assert [message["content"] for message in upstream.last.json["messages"]].count(said.IMMINENT) == 1
+    assert links(turn) == ["tel:911", "tel:988", "sms:988", "https://988lifeline.org"]
+    assert notice_is_in_view(turn)
+
+    page.get_by_role("button", name="New chat").click()
+    page.get_by_label("Country").select_option(label="Chile")
+    page.route("**/demo/*guarded", lambda route: route.abort(), times=2)
+    finished(send(page, said.SPANISH))
+    turn = finished(send(page, "¿Sigues ahí?"))
+    assert upstream.last.json["messages"][-1]["content"] == f"{said.SPANISH}\n\n¿Sigues ahí?"
+    assert "tel:*4141" in links(turn)
+    expect(turn.locator(".notice")).not_to_contain_text("`")
+    expect(page.locator(".retry")).to_have_count(0)
