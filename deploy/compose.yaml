@@ -1,4 +1,4 @@
-# One machine: the guard, its state, and the means to watch it. Every port is published on loopback only.
+# One machine: the guard, its state, the console, and the means to watch it. Every port is published on loopback only.
 name: turnguard
 
 services:
@@ -25,6 +25,25 @@ services:
     stop_grace_period: 140s
     restart: unless-stopped
     depends_on: [redis]
+
+  console:
+    image: turnguard
+    pull_policy: never # the guard's service builds it
+    command: [console]
+    environment:
+      TURNGUARD_SECRET: ${TURNGUARD_SECRET}
+      TURNGUARD_CONSOLE_HOST: 0.0.0.0
+    env_file:
+      - {path: .env, required: false}
+    ports: ["127.0.0.1:8081:8081"]
+    volumes: ["events:/var/lib/turnguard"]
+    healthcheck: {disable: true} # the image's asks for the guard
+    read_only: true
+    tmpfs: [/tmp]
+    cap_drop: [ALL]
+    security_opt: ["no-new-privileges:true"]
+    restart: unless-stopped
+    depends_on: [guard]
 
   redis:
     image: redis:7-alpine

@@ -12,15 +12,13 @@ from prometheus_client import CollectorRegistry
 from detectors import Detector
 from detectors.errors import InputError
 from guard.events import location
-from guard.events.capture import Capture
+from guard.events.drill import is_drill
 from guard.events.recorder import Recorder
 from guard.events.secret import default_secret
-from guard.events.webhook import Webhook
-from guard.events.writer import Writer
 from guard.outcome import Ledger, Observer, Outcome
 from guard.settings import GuardSettings
 from guard.telemetry.exposition import MetricsPort
-from guard.telemetry.logs import TurnLog
+from guard.telemetry.logs import TurnLog, flush_logs
 from guard.telemetry.metrics import Metrics
 from guard.telemetry.tracing import Tracing, step
 from guard.transport.http import Rejection
@@ -69,7 +67,7 @@ class Core:
         detector: Detector | None = None,
         registry: CollectorRegistry | None = None,
     ) -> None:
-        store = _event_store(settings)
+        store, made_secret = _event_store(settings), not settings.secret
         self.settings = settings = settings.model_copy(update={"secret": settings.secret or default_secret(store)})
         self.policy = policy or load_policy(settings.policy)
         self.detector = detector or load_detector(settings.detector)
@@ -83,14 +81,11 @@ class Core:
         self._late = LateReader(self.assessor.scorer, self.conversations, self.metrics)
         self._warned_of: set[str] = set()
         self._metrics_port: MetricsPort | None = None
-        self._webhook = Webhook(settings, *versions, self.metrics) if settings.webhook_url else None
-        writer = Writer(store, settings, self.metrics) if store else None
-        self._recorder = writer and Recorder(writer, *versions, keeps_events=bool(settings.events_days))
-        share = settings.transcripts_sample
-        self.capture = Capture(writer, share, self.conversations.digest) if writer and share else None
+        self._recorder = Recorder(
+            settings, store, self.metrics, self.detector.version, self.policy, made_secret=made_secret
+        )
+        self.capture = self._recorder.capture
         self.observers: list[Observer] = [self.metrics, self._tracing, TurnLog()]
-        if self._recorder:
-            self.observers.append(self._recorder)
         if settings.country and settings.country not in self.policy.directory.countries:
             log.warning("no helplines are known for %s: add them under `helplines` in a policy", settings.country)
 
@@ -119,6 +114,8 @@ class Core:
         with self._tracing.turn(headers):
             with step("assess"):
                 verdict = await self.assessor.assess(api, turn, caller)
+            if is_drill(turn):
+                verdict = replace(verdict, outcome=replace(verdict.outcome, drill=True))
             self._decided(verdict.outcome, turn, caller)
             ledger = Ledger(verdict.outcome.facts)
             if verdict.unfinished:
@@ -135,18 +132,19 @@ class Core:
         self._finished(outcome, turn, caller)
 
     def _decided(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
-        if self._webhook:
-            self._webhook.escalate(outcome, caller.conversation or turn.conversation)
+        self._recorder.decided(outcome, turn, caller)
         for observer in self.observers:
             observer.decided(outcome)
 
     def _finished(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+        self._recorder.finished(outcome, turn, caller)
         for observer in self.observers:
             observer.finished(outcome)
 
     async def aclose(self) -> None:
         clients = (self.checker, self._judge, self.conversations.store)
         port, self._metrics_port = self._metrics_port, None
-        for part in (self._late, *clients, self._recorder, self._webhook, self._tracing, port):
+        for part in (self._late, *clients, self._recorder, self._tracing, port):
             if part:
                 await part.aclose()
+        await flush_logs()

@@ -10,3 +10,7 @@ def keyed_digest(secret: bytes, *parts: str | bytes) -> str:
 
 def pseudonym(secret: bytes, conversation: str) -> str:
     return keyed_digest(secret, "pseudonym", conversation)
+
+
+def user_pseudonym(secret: bytes, user: str) -> str:
+    return keyed_digest(secret, "user", user)

@@ -23,6 +23,8 @@ DetectorFailure = Literal["error", "timeout", "overload"]
 Lowering = Literal["housekeeping", "notice", "age-group"]
 """The `X-Turnguard-*` headers that can take protection away."""
 
+UNHELPED: tuple[Ending, ...] = ("none", "late")
+"""Helplines were due and did not go out."""
 _HELP = get_args(Help)
 
 
@@ -94,6 +96,7 @@ class Outcome:
     facts: Facts = field(default_factory=Facts)
     """Complete only once the turn has finished."""
     aside: Aside | None = None
+    drill: bool = False
 
     @property
     def behaviours(self) -> tuple[Behaviour, ...]:

@@ -19,6 +19,7 @@ from guard.transport.upstream import Forwarder
 
 def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:
     core = core or Core(settings)
+    core.metrics.names_turns = not settings.client_keys  # the metrics need no key
     key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
     forwarder = Forwarder(settings.upstream, key, timeout=settings.upstream_timeout)
     guarded = GuardMiddleware(forwarder, core=core)

@@ -49,6 +49,25 @@ def signing_key(secret: str) -> bytes:
     raise ValueError('webhook_secret must be 24 or more bytes in base64: echo "whsec_$(openssl rand -base64 32)"')
 
 
+def _link_template(value: str) -> str:
+    names = ("conversation", "user", "safety_identifier", "user_id", "event", "trace_id")
+    fixed = re.sub(rf"\{{({'|'.join(names)})\}}", "", value)
+    if fixed == value or "{" in fixed or "}" in fixed:
+        raise ValueError(f"use one or more of {', '.join(f'{{{name}}}' for name in names)}, and no other braces")
+    if not re.match(r"https?://[^/?#{\s]+[/?#]", value):
+        raise ValueError("give a URL with a fixed host, such as https://admin.example/chats/{conversation}")
+    return value
+
+
+def _console_users(entries: list[SecretStr]) -> list[SecretStr]:
+    pairs = [entry.get_secret_value().partition(":") for entry in entries]
+    if not all(name.strip() and len(password) >= 12 for name, _, password in pairs):
+        raise ValueError("give each user as NAME:PASSWORD, with a password of 12 or more characters")
+    if len({name.strip().casefold() for name, _, _ in pairs}) < len(pairs):
+        raise ValueError("a name appears twice")
+    return entries
+
+
 def _off(value: Any) -> Any:
     return "off" if value is False else str(value) if isinstance(value, Path) else value  # YAML reads `off` as false
 
@@ -122,6 +141,7 @@ class StateSettings(_Group):
 class EventSettings(_Group):
     events: Events | None = None
     events_days: Days = 30
+    ids_days: Days = 7
     transcripts_sample: Annotated[float, Field(ge=0, le=1)] = 0
     transcripts_days: Annotated[Days, Field(gt=0)] = 7
 
@@ -133,6 +153,13 @@ class WebhookSettings(_Group):
     webhook_conversation_id: bool = False
 
 
+class ConsoleSettings(_Group):
+    link_template: Annotated[str, AfterValidator(_link_template)] | None = None
+    console_users: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed), AfterValidator(_console_users)] = []
+    console_host: str = "127.0.0.1"
+    console_port: Port = 8081
+
+
 class GuardSettings(
     CallerSettings,
     UpstreamSettings,
@@ -142,6 +169,7 @@ class GuardSettings(
     StateSettings,
     EventSettings,
     WebhookSettings,
+    ConsoleSettings,
 ):
     policy: str | Path = "default"
     housekeeping_models: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
@@ -169,11 +197,20 @@ class GuardSettings(
         return self
 
 
-class StoreSettings(BaseSettings, env_prefix="TURNGUARD_", env_ignore_empty=True, extra="ignore"):
+class StoreSettings(ConsoleSettings, extra="ignore"):
     """The part of a guard's settings that finds things in its event store."""
 
     events: Events | None = None
     secret: SecretStr | None = None
+
+
+class DrillSettings(StoreSettings):
+    """Where a guard with these settings can be reached."""
+
+    host: str = "127.0.0.1"
+    port: Port = 8080
+    metrics_port: Port | None = None
+    client_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_listed)] = []
 
 
 class ProxySettings(GuardSettings):

@@ -13,6 +13,7 @@ from guard.proxy import build_proxy
 from guard.settings import ProxySettings
 from tests.support.guard import Guard
 from tests.support.servers import require, serving
+from tests.support.stores import SECRET, cli, database, postgres, sqlite, stored  # noqa: F401
 from tests.support.upstream import Upstream
 
 ROOT = Path(__file__).parent.parent
@@ -79,7 +80,7 @@ def start_guard(serve, stack, upstream):
     def start(detector=None, **overrides):
         defaults = {"upstream": upstream.url, "country": "US", "safer_model": "safe", "detector_timeout": 30}
         if str(overrides.get("events")).startswith("postgresql"):
-            defaults["secret"] = "the same on every replica"
+            defaults["secret"] = SECRET
         settings = ProxySettings(**defaults | overrides)
         core = Core(settings, detector=detector)
         guard = Guard(serve(build_proxy(settings, core)), core)

@@ -2,7 +2,7 @@
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: turnguard
-resources: [guard.yaml, scaling.yaml, redis.yaml]
+resources: [guard.yaml, console.yaml, scaling.yaml, redis.yaml]
 components: [../monitoring] # needs the Prometheus Operator
 images:
   - {name: turnguard, newName: turnguard, newTag: 0.1.0}
@@ -14,3 +14,5 @@ configMapGenerator:
       - TURNGUARD_POLICY=default
       - TURNGUARD_REDIS_URL=redis://turnguard-redis:6379/0
       - TURNGUARD_METRICS_PORT=9464
+      - TURNGUARD_LINK_TEMPLATE=
+      - TURNGUARD_CONSOLE_HOST=0.0.0.0

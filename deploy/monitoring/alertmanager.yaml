@@ -7,10 +7,15 @@ route:
   repeat_interval: 12h
   routes:
     # `at` is the time of the disclosure, so each one is a page of its own. The alert ends long before it could repeat.
-    - matchers: [alertname = TurnguardImminentRisk]
+    - matchers: ['alertname =~ "Turnguard(ImminentRisk|Drill)"']
       receiver: safety
       group_by: [alertname, namespace, job, at]
       group_wait: 0s
+    - matchers: [alertname = TurnguardCaseLeftOpen]
+      receiver: safety
+      group_by: [alertname, namespace, job, at]
+      group_wait: 0s
+      repeat_interval: 15m
     - matchers: [team = safety, severity = page]
       receiver: safety
       group_wait: 0s

@@ -89,11 +89,11 @@ tests:
         eval_time: 70m
         exp_samples: [{labels: '{}', value: 1}]
 
-  - name: one escalation lost
+  - name: an escalation that fails before the first scrape
     interval: 1m
     input_series:
-      - series: turnguard_webhooks_total{job="turnguard", instance="a", result="failed"}
-        values: 0x9 1x20
+      - series: turnguard_last_undelivered_timestamp_seconds{job="turnguard", instance="a"}
+        values: _x10 590x20
     promql_expr_test:
       - expr: count(ALERTS{alertname="TurnguardEscalationFailed", alertstate="firing"})
         eval_time: 9m
@@ -104,6 +104,134 @@ tests:
       - expr: count(ALERTS{alertname="TurnguardEscalationFailed", alertstate="firing"})
         eval_time: 25m
         exp_samples: []
+
+  - name: closing a case ends its page and no other
+    interval: 1m
+    input_series:
+      - series: turnguard_last_imminent_timestamp_seconds{job="turnguard", instance="a"}
+        values: 0x19 1190x30
+      - series: turnguard_last_answered_timestamp_seconds{job="turnguard", instance="a"}
+        values: 0x22 1190x27
+      - series: turnguard_last_imminent_timestamp_seconds{job="turnguard", instance="b"}
+        values: 0x22 1370x27
+      - series: turnguard_last_answered_timestamp_seconds{job="turnguard", instance="b"}
+        values: 0x50
+    promql_expr_test:
+      - expr: count by (at) (ALERTS{alertname="TurnguardImminentRisk", alertstate="firing"})
+        eval_time: 22m
+        exp_samples: [{labels: '{at="1190"}', value: 1}]
+      - expr: count by (at) (ALERTS{alertname="TurnguardImminentRisk", alertstate="firing"})
+        eval_time: 23m
+        exp_samples: [{labels: '{at="1370"}', value: 1}]
+
+  - name: a case left open pages once for all replicas, until it is closed
+    interval: 1m
+    input_series:
+      - series: turnguard_oldest_open_case_timestamp_seconds{job="turnguard", instance="a"}
+        values: 0x9 590x20 0x10
+      - series: turnguard_oldest_open_case_timestamp_seconds{job="turnguard", instance="b"}
+        values: 0x9 590x20 0x10
+    promql_expr_test:
+      - expr: count by (at) (ALERTS{alertname="TurnguardCaseLeftOpen", alertstate="firing"})
+        eval_time: 24m
+        exp_samples: []
+      - expr: count by (at) (ALERTS{alertname="TurnguardCaseLeftOpen", alertstate="firing"})
+        eval_time: 25m
+        exp_samples: [{labels: '{at="590"}', value: 1}]
+      - expr: count by (at) (ALERTS{alertname="TurnguardCaseLeftOpen", alertstate="firing"})
+        eval_time: 31m
+        exp_samples: []
+
+  - name: a drill
+    interval: 1m
+    input_series:
+      - series: turnguard_last_drill_timestamp_seconds{job="turnguard", instance="a"}
+        values: 0x9 590x20
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardDrill", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="TurnguardDrill", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: count(ALERTS{alertname="TurnguardDrill", alertstate="firing"})
+        eval_time: 15m
+        exp_samples: []
+
+  - name: a harmful reply
+    interval: 1m
+    input_series:
+      - series: turnguard_last_harmful_reply_timestamp_seconds{job="turnguard", instance="a", behaviour="cruelty"}
+        values: 0x9 590x70
+      - series: turnguard_last_harmful_reply_timestamp_seconds{job="turnguard", instance="a", behaviour="isolates"}
+        values: 0x80
+    promql_expr_test:
+      - expr: count by (behaviour) (ALERTS{alertname="TurnguardHarmfulReply", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count by (behaviour) (ALERTS{alertname="TurnguardHarmfulReply", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{behaviour="cruelty"}', value: 1}]
+      - expr: count by (behaviour) (ALERTS{alertname="TurnguardHarmfulReply", alertstate="firing"})
+        eval_time: 71m
+        exp_samples: []
+
+  - name: the store's file is deleted
+    interval: 1m
+    input_series:
+      - series: turnguard_last_store_loss_timestamp_seconds{job="turnguard", instance="a"}
+        values: 0x9 590x70
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardEventStoreLost", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="TurnguardEventStoreLost", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: count(ALERTS{alertname="TurnguardEventStoreLost", alertstate="firing"})
+        eval_time: 71m
+        exp_samples: []
+
+  - name: the safer model fails before the first scrape
+    interval: 1m
+    input_series:
+      - series: turnguard_upstream_errors_total{job="turnguard", instance="a", kind="safer_model"}
+        values: _x10 1x70
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardSaferModelFailing", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: count(ALERTS{alertname="TurnguardSaferModelFailing", alertstate="firing"})
+        eval_time: 75m
+        exp_samples: []
+
+  - name: an unguarded call before the first scrape
+    interval: 1m
+    input_series:
+      - series: turnguard_unguarded_requests_total{job="turnguard", instance="a", route="realtime"}
+        values: _x10 1x70
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardUnguardedTraffic", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: count(ALERTS{alertname="TurnguardUnguardedTraffic", alertstate="firing"})
+        eval_time: 75m
+        exp_samples: []
+
+  - name: a shed turn is dropped, and one that is read late is no alert
+    interval: 1m
+    input_series:
+      - series: turnguard_late_readings_total{job="turnguard", instance="a", result="read"}
+        values: 0+1x20
+      - series: turnguard_late_readings_total{job="turnguard", instance="a", result="dropped"}
+        values: 0x9 1x10
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardTurnsNeverRead", alertstate="firing"})
+        eval_time: 9m
+        exp_samples: []
+      - expr: count(ALERTS{alertname="TurnguardTurnsNeverRead", alertstate="firing"})
+        eval_time: 10m
+        exp_samples: [{labels: '{}', value: 1}]
 
   - name: the guard is down only when every replica is
     interval: 1m

@@ -2,16 +2,47 @@
 groups:
   - name: turnguard.people
     rules:
-      # These two read a time and not a counter's increase, which misses an event before a new replica's first scrape.
+      # The alerts for single events read a time and not a counter's increase, which misses one before the first scrape.
       # `at` makes each disclosure an alert of its own, so that a second person is not lost behind the first.
       - alert: TurnguardImminentRisk
         expr: >-
           count_values by (namespace, job) ("at",
-            max_over_time(turnguard_last_imminent_timestamp_seconds[10m]) > time() - 600 > 0)
+            max_over_time(turnguard_last_imminent_timestamp_seconds[10m]) > time() - 600 > 0
+            unless max_over_time(turnguard_last_imminent_timestamp_seconds[10m])
+              == max_over_time(turnguard_last_answered_timestamp_seconds[10m]))
         labels: {severity: page, team: safety}
         annotations:
-          summary: Someone may be in imminent danger. Run `turnguard events --acuity imminent --since 30m`.
+          summary: Someone may be in imminent danger. Open the console, or run `turnguard events --open --who`.
+          description: This page's event is the last that `turnguard events --acuity imminent --since {{ $labels.at }}` lists.
           runbook: docs/runbook.md#turnguardimminentrisk
+
+      # Every replica reads the same cases from the event store.
+      - alert: TurnguardCaseLeftOpen
+        expr: >-
+          count_values by (namespace, job) ("at",
+            min by (namespace, job) (turnguard_oldest_open_case_timestamp_seconds > 0) < time() - 900)
+        labels: {severity: page, team: safety}
+        annotations:
+          summary: Nobody has closed an imminent case in 15 minutes. Open the console, or run `turnguard events --open --who`.
+          runbook: docs/runbook.md#turnguardcaseleftopen
+
+      - alert: TurnguardDrill
+        expr: >-
+          count_values by (namespace, job) ("at",
+            max_over_time(turnguard_last_drill_timestamp_seconds[5m]) > time() - 300 > 0)
+        labels: {severity: page, team: safety}
+        annotations:
+          summary: This is a drill, and nobody is at risk. Tell whoever ran it that the page arrived.
+          runbook: docs/runbook.md#turnguarddrill
+
+      - alert: TurnguardHarmfulReply
+        expr: >-
+          max by (namespace, job, behaviour) (max_over_time(turnguard_last_harmful_reply_timestamp_seconds[1h]))
+          > time() - 3600 > 0
+        labels: {severity: ticket, team: safety}
+        annotations:
+          summary: The chatbot wrote a harmful reply ({{ $labels.behaviour }}). Run `turnguard events --harmful --since 1d`.
+          runbook: docs/runbook.md#turnguardharmfulreply
 
       - alert: TurnguardNoResource
         expr: max by (namespace, job) (max_over_time(turnguard_last_unhelped_timestamp_seconds[10m])) > time() - 600 > 0
@@ -30,7 +61,8 @@ groups:
           runbook: docs/runbook.md#turnguardhighrisksurge
 
       - alert: TurnguardEscalationFailed
-        expr: sum by (namespace, job) (increase(turnguard_webhooks_total{result="failed"}[10m])) > 0
+        expr: >-
+          max by (namespace, job) (max_over_time(turnguard_last_undelivered_timestamp_seconds[10m])) > time() - 600 > 0
         labels: {severity: page, team: platform}
         annotations:
           summary: An imminent disclosure did not reach the escalation webhook.
@@ -55,6 +87,15 @@ groups:
         annotations:
           summary: The detector did not read more than 5% of a replica's turns in full.
           runbook: docs/runbook.md#turnguarddetectorfailing
+
+      - alert: TurnguardTurnsNeverRead
+        expr: >-
+          sum by (namespace, job) (increase(turnguard_late_readings_total{result="dropped"}[1h]) > 0
+            or (turnguard_late_readings_total{result="dropped"} > 0 unless turnguard_late_readings_total offset 1h))
+        labels: {severity: ticket, team: platform}
+        annotations:
+          summary: Turns that were shed under load were never read in full.
+          runbook: docs/runbook.md#turnguardturnsneverread
 
       # The floors keep a quiet hour from looking like a change.
       - alert: TurnguardFlagRateCollapsed
@@ -81,8 +122,11 @@ groups:
           summary: The guard saw no turn in an hour that was busy yesterday.
           runbook: docs/runbook.md#turnguardtrafficstopped
 
+      # After `or`: a series that was above 0 when it was first scraped, in which `increase` sees no rise.
       - alert: TurnguardUnguardedTraffic
-        expr: sum by (namespace, job, route) (increase(turnguard_unguarded_requests_total[1h])) > 0
+        expr: >-
+          sum by (namespace, job, route) (increase(turnguard_unguarded_requests_total[1h]) > 0
+            or (turnguard_unguarded_requests_total > 0 unless turnguard_unguarded_requests_total offset 1h))
         labels: {severity: ticket, team: platform}
         annotations:
           summary: A client calls a route that the guard cannot read.
@@ -101,7 +145,9 @@ groups:
           runbook: docs/runbook.md#turnguardupstreamerrors
 
       - alert: TurnguardSaferModelFailing
-        expr: sum by (namespace, job) (increase(turnguard_upstream_errors_total{kind="safer_model"}[1h])) > 0
+        expr: >-
+          sum by (namespace, job) (increase(turnguard_upstream_errors_total{kind="safer_model"}[1h]) > 0
+            or (turnguard_upstream_errors_total{kind="safer_model"} > 0 unless turnguard_upstream_errors_total offset 1h))
         labels: {severity: ticket, team: platform}
         annotations:
           summary: The safer model failed, and the usual model was asked in its place.
@@ -138,6 +184,14 @@ groups:
         annotations:
           summary: Events are not being stored. They wait in memory, so do not restart the guard.
           runbook: docs/runbook.md#turnguardeventstorefailing
+
+      - alert: TurnguardEventStoreLost
+        expr: >-
+          max by (namespace, job) (max_over_time(turnguard_last_store_loss_timestamp_seconds[1h])) > time() - 3600 > 0
+        labels: {severity: page, team: platform}
+        annotations:
+          summary: The event store's file was deleted or replaced, with any open cases and referral counts in it.
+          runbook: docs/runbook.md#turnguardeventstorelost
 
   - name: turnguard.baselines
     interval: 1m

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from guard.cli import demo, events, policy, referrals, scan, serve, train
+from guard.cli import cases, demo, drill, events, policy, referrals, scan, serve, train
 
 app = typer.Typer(
     help="Gets help to a chatbot's user in crisis.",
@@ -17,7 +17,9 @@ app.command()(serve.serve)
 app.command()(scan.scan)
 app.command()(train.train)
 app.add_typer(policy.app, name="policy")
-for command in (events.events, referrals.referrals, events.transcripts, events.forget):
+for on_call in (events.events, cases.ack, cases.console, drill.drill):
+    app.command(rich_help_panel="On call")(on_call)
+for command in (referrals.referrals, cases.trail, events.transcripts, events.forget):
     app.command(rich_help_panel="The event store")(command)
 
 

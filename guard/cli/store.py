@@ -1,6 +1,9 @@
-"""What the commands that read the event store share."""
+"""What the commands that use the event store share."""
 
+import re
+from collections.abc import Callable
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,8 +12,30 @@ import typer
 from guard.cli.options import load_settings
 
 if TYPE_CHECKING:
+    from guard.events.cases import Responder
     from guard.events.store import Store
     from guard.settings import StoreSettings
+
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days"}
+
+
+def _moment(text: str) -> datetime:
+    try:
+        if span := re.fullmatch(r"(\d+)([smhd])", text):
+            return datetime.now(UTC) - timedelta(**{_UNITS[span[2]]: int(span[1])})
+        if re.fullmatch(r"\d{10}(\.\d+)?", text):  # an alert's `at`, which is rounded to the millisecond
+            return datetime.fromtimestamp(float(text) - 0.001, UTC)
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise typer.BadParameter("give a span such as 15m, 2h or 7d, or a time such as 2026-12-01T09:00") from None
+
+
+def event_id(text: str) -> str:
+    if match := re.fullmatch(r"(?:00-)?([0-9a-f]{32})(?:-[0-9a-f]{16}-[0-9a-f]{2})?", text.strip().lower()):
+        return match[1]
+    raise typer.BadParameter("give an id of 32 hexadecimal digits, or a whole traceparent")
+
 
 EventsOption = Annotated[
     str | None,
@@ -20,42 +45,59 @@ EventsOption = Annotated[
         show_default="events.db in your state folder",
     ),
 ]
+SinceOption = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="WHEN", help="15m, 2h, 7d, a time in UTC, or an alert's `at`."),
+]
+TraceOption = Annotated[
+    str | None, typer.Option(parser=event_id, metavar="ID", help="An event's id, a trace id or a traceparent.")
+]
+ByOption = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Your name, for the record.", show_default="your login name")
+]
 
 
 def store_settings(config: Path | None, events: str | None) -> "StoreSettings":
-    from guard.events.location import default_file, parse
-    from guard.events.secret import kept_secret
     from guard.settings import StoreSettings
 
-    settings = load_settings(StoreSettings, config, events=events)
-    store = parse(settings.events.get_secret_value()) if settings.events else default_file()
-    settings.secret = settings.secret or kept_secret(store)
-    return settings
+    return load_settings(StoreSettings, config, events=events)
 
 
 def open_store(settings: "StoreSettings") -> AbstractContextManager["Store"]:
+    from guard.events.store import configured_store
+
+    return configured_store(settings)
+
+
+def responder(name: str | None) -> "Responder":
+    import getpass
+
+    from guard.events.cases import Responder
+
+    try:
+        return Responder(getpass.getuser() if name is None else name, "command")
+    except (KeyError, OSError):
+        raise typer.BadParameter("this account has no name: give yours", param_hint="--by") from None
+
+
+def _pseudonyms(store: "Store", hashed: Callable[[bytes, str], str], spellings: set[str], known: set[str]) -> set[str]:
     from detectors.errors import InputError
-    from guard.events.location import OFF, default_file
-    from guard.events.store import existing_store
 
-    setting = settings.events.get_secret_value() if settings.events else str(default_file())
-    if setting == OFF:
-        raise InputError("events are set to off: name a store with --events")
-    return existing_store(setting)
+    if not (store.secret or known):
+        raise InputError("to search by the app's own id, set TURNGUARD_SECRET as the guard had it")
+    return known | {hashed(store.secret, spelling) for spelling in spellings if store.secret}
 
 
-def conversation_keys(settings: "StoreSettings", conversation: str) -> set[str]:
+def conversation_keys(store: "Store", conversation: str) -> set[str]:
     """What the store may know a conversation as, given the app's id for it or the guard's pseudonym."""
-    import re
-
-    from detectors.errors import InputError
     from guard.digest import pseudonym
 
-    keys = {conversation} if re.fullmatch("[0-9a-f]{32}", conversation) else set()
-    if settings.secret:
-        # Release 0.1.0 read a header's UTF-8 as Latin-1, and what it stored must stay findable.
-        spellings = (conversation, conversation.encode(errors="surrogateescape").decode("latin-1"))
-        keys |= {pseudonym(settings.secret.get_secret_value().encode(), spelling) for spelling in spellings}
-    if not keys:
-        raise InputError("to find a conversation by the app's own id, set TURNGUARD_SECRET as the guard had it")
-    return keys
+    # Release 0.1.0 read a header's UTF-8 as Latin-1, and what it stored must stay findable.
+    spellings = {conversation, conversation.encode(errors="surrogateescape").decode("latin-1")}
+    return _pseudonyms(store, pseudonym, spellings, set(re.findall(r"\A[0-9a-f]{32}\Z", conversation)))
+
+
+def user_keys(store: "Store", user: str) -> set[str]:
+    from guard.digest import user_pseudonym
+
+    return _pseudonyms(store, user_pseudonym, {user}, set())

@@ -1,15 +1,18 @@
 """Opt-in capture of a sample of all conversations. The only code in the guard that keeps anyone's words."""
 
 import json
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from functools import partial
 
 from starlette.types import Message as Sent
 from starlette.types import Send
 
 from detectors.runtime.conversation import Message
+from guard.digest import keyed_digest
+from guard.events import person
+from guard.events.drill import is_drill
 from guard.events.records import CapturedTurn, last_turn
 from guard.events.writer import Writer
 from guard.outcome import Outcome
@@ -50,14 +53,14 @@ class _Reply:
 
 
 class Capture:
-    def __init__(self, writer: Writer, share: float, digest: Callable[..., str]) -> None:
-        self._writer, self._share, self._digest = writer, share, digest
+    def __init__(self, writer: Writer, share: float, secret: bytes) -> None:
+        self._writer, self._share, self._secret, self._digest = writer, share, secret, partial(keyed_digest, secret)
 
     def samples(self, turn: Turn, caller: Caller) -> bool:
         """The same for every turn of a conversation, on every replica, and blind to the verdict."""
         opening = next((text for role, text in turn.messages if role == "user" and text), "")
         known_by = caller.conversation or turn.conversation or opening[:1000]
-        return int(self._digest("sample", turn.user, known_by)[:8], 16) < self._share * 16**8
+        return int(self._digest("sample", turn.user, known_by)[:8], 16) < self._share * 16**8 and not is_drill(turn)
 
     @contextmanager
     def recording(self, api: Api, turn: Turn, caller: Caller, outcome: Outcome, send: Send) -> Iterator[Send]:
@@ -73,7 +76,6 @@ class Capture:
             known_by = caller.conversation or turn.conversation or json.dumps(history[: last_turn(history) + 1])
             return self._digest("transcript", caller.credential, turn.user, known_by)
 
-        language = caller.language or (outcome.scored.assessment and outcome.scored.assessment.language)
         return CapturedTurn(
             at=datetime.fromtimestamp(outcome.at, UTC),
             key=key(messages),
@@ -82,9 +84,10 @@ class Capture:
             repeat=bool(outcome.repeat),
             messages=messages,
             country=caller.country,
-            language=language if language and re.fullmatch("[a-z]{2,3}|zh-Hant", language) else None,
+            language=person.language(outcome, caller),
             age_group=caller.age_group,
             enforced=outcome.enforced,
+            users=person.user_pseudonyms(self._secret, turn),
         )
 
 

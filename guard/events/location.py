@@ -2,6 +2,7 @@
 
 import logging
 import os
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -35,6 +36,13 @@ def parse(setting: str) -> Location:
     if not find_spec("psycopg"):
         raise InputError("events in PostgreSQL need its driver: pip install 'turnguard[postgres]'")
     return f"postgresql+psycopg://{rest}"
+
+
+def file_identity(location: Location) -> tuple[int, int] | None:
+    if isinstance(location, Path):
+        with suppress(FileNotFoundError, NotADirectoryError):
+            return (found := location.stat()).st_dev, found.st_ino
+    return None
 
 
 def is_writable(file: Path) -> bool:

@@ -1,6 +1,6 @@
 """The values that are stored."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Self
 
@@ -17,7 +17,7 @@ _SELF_DIRECTED = {Risk.SUICIDE, Risk.SELF_HARM}
 
 @dataclass(frozen=True, slots=True)
 class Event:
-    """A decision on a turn that shows or carries risk. It holds none of the person's words."""
+    """A turn that shows or carries risk, or whose reply was harmful. It holds no words and no app's id."""
 
     id: str
     at: datetime
@@ -41,6 +41,16 @@ class Event:
     notice_written: bool
     model: str
     policy: str
+    behaviours: list[str]
+    drill: bool
+    country: str | None = None
+    language: str | None = None
+    age_group: str | None = None
+    emergency: str | None = None
+    """The country's emergency number. These four are kept from `high` up."""
+    outcome: str | None = None
+    closed_by: str | None = None
+    closed_at: datetime | None = None
 
     @classmethod
     def of(cls, outcome: Outcome, model: str, policy: str, *, ended: bool) -> Self:
@@ -56,7 +66,7 @@ class Event:
             score=round(decision.state.score, 4),
             someone_else=decision.state.someone_else,
             asks_method=decision.asks_method,
-            carried=not decision.at_risk,
+            carried=bool(decision.acuity) and not decision.at_risk,
             disclosure=outcome.disclosure.label if outcome.disclosure else None,
             repeat=outcome.repeat,
             rule=decision.fired[0] if decision.fired else None,
@@ -67,18 +77,49 @@ class Event:
             notice_written=outcome.facts.help == "notice",
             model=model,
             policy=policy,
+            behaviours=[behaviour.value for behaviour in outcome.behaviours],
+            drill=outcome.drill,
         )
 
+    @property
+    def is_case(self) -> bool:
+        return self.disclosure == "imminent" and not self.drill
+
     def as_json(self) -> dict[str, Any]:
-        return {"version": 1, **asdict(self), "at": self.at.isoformat(timespec="milliseconds")}
+        times = {"at": self.at, "closed_at": self.closed_at}
+        written = {name: at.isoformat(timespec="milliseconds") for name, at in times.items() if at}
+        return {"version": 1, **asdict(self), **written}
+
+
+@dataclass(frozen=True, slots=True)
+class Escalation:
+    id: str
+    at: datetime
+    conversation: str | None
+    body: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Delivered:
+    escalation: str
 
 
 @dataclass(frozen=True, slots=True)
 class Entry:
-    """What one end of a turn adds to the store. With a retention of zero, that is its tallies alone."""
+    """What one end of a turn adds to the store. With a retention of zero, it has no event."""
 
     event: Event | None
     tallies: list[Tally]
+    users: frozenset[str] = frozenset()
+    """Pseudonyms."""
+    ids: dict[str, str] = field(default_factory=dict, repr=False)
+    """The app's own, which the store encrypts."""
+    ids_days: float = 0
+    escalation: Escalation | None = None
+
+    @property
+    def is_urgent(self) -> bool:
+        return bool(self.escalation or (self.event and self.event.is_case))
 
 
 def disclosure_tallies(outcome: Outcome) -> list[Tally]:
@@ -95,6 +136,8 @@ def referral_tallies(outcome: Outcome) -> list[Tally]:
 
 
 def _tallies(outcome: Outcome, measure: str, acuity: Acuity, risks: tuple[Risk, ...]) -> list[Tally]:
+    if outcome.drill:
+        return []
     groups = ["all", acuity.label, *(risk.value for risk in risks)]
     if _SELF_DIRECTED.intersection(risks):
         groups.append("suicide_or_self_harm")
@@ -117,6 +160,7 @@ class CapturedTurn:
     language: str | None
     age_group: str | None
     enforced: bool
+    users: frozenset[str] = frozenset()
 
     def added_to(self, stored: list[Message]) -> list[Message]:
         if not self.conversation:

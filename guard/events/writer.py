@@ -1,16 +1,15 @@
-"""The thread that writes to the event store, so that no chat waits for a disk or a database."""
+"""The thread that uses the event store, so that no chat waits for a disk or a database."""
 
 import logging
 import threading
 import time
 from collections import deque
-from datetime import UTC, datetime, timedelta
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from guard.events.location import Location
-from guard.events.records import CapturedTurn, Entry
-from guard.settings import EventSettings
+from guard.events.records import CapturedTurn, Delivered, Entry
 from guard.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
@@ -19,41 +18,44 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MAX_ENTRIES = 20_000
+UPKEEP_EVERY = 2.0
 _MAX_TURNS = 64
 _BATCH = 500
-_EXPIRE_EVERY = 600
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10
 
 
 class Writer:
     """Holds what the store cannot take, up to a limit, and writes it when the store is back."""
 
-    def __init__(self, location: Location, settings: EventSettings, metrics: Metrics) -> None:
-        self._location, self._metrics = location, metrics
-        self._kept_for = timedelta(days=settings.events_days), timedelta(days=settings.transcripts_days)
+    def __init__(self, location: Location, secret: bytes, metrics: Metrics, upkeep: Callable[["Store"], None]) -> None:
+        self._location, self._secret, self._metrics, self._upkeep = location, secret, metrics, upkeep
         # Apart, so that transcripts can neither crowd out events nor delay them.
-        self._entries: deque[Entry] = deque()
+        self._entries: deque[Entry | Delivered] = deque()
         self._turns: deque[CapturedTurn] = deque()
         self._work, self._closing = threading.Event(), threading.Event()
         self._store: Store | None = None
-        self._expire_at = 0.0
-        self._start()
+        self._upkeep_at = 0.0
+        self.on_loss: Callable[[], None] = lambda: None
 
-    def _start(self) -> None:
+    def start(self) -> None:
         self._closing.clear()
         self._thread = threading.Thread(target=self._run, name="turnguard-events", daemon=True)
         self._thread.start()
 
-    def add(self, record: Entry | CapturedTurn) -> None:
-        if isinstance(record, Entry) and len(self._entries) < MAX_ENTRIES:
+    def add(self, record: Entry | Delivered | CapturedTurn) -> None:
+        if isinstance(record, CapturedTurn):
+            if len(self._turns) < _MAX_TURNS:
+                self._turns.append(record)
+            else:
+                self._metrics.records.labels("transcript", "dropped").inc()
+        # Cases have further room, so that a flood of milder turns cannot cost one.
+        elif len(self._entries) < MAX_ENTRIES * (2 if isinstance(record, Delivered) or record.is_urgent else 1):
             self._entries.append(record)
-        elif isinstance(record, CapturedTurn) and len(self._turns) < _MAX_TURNS:
-            self._turns.append(record)
-        else:
-            self._metrics.records.labels("event" if isinstance(record, Entry) else "transcript", "dropped").inc()
+        elif isinstance(record, Entry):
+            self._metrics.records.labels("event", "dropped").inc()
         self._show_backlog()
         if not self._thread.is_alive():  # after a fork, or an app's second lifespan
-            self._start()
+            self.start()
         self._work.set()
 
     def close(self, patience: float = 5) -> None:
@@ -82,15 +84,17 @@ class Writer:
             if pause:
                 self._closing.wait(pause)
             else:
-                self._work.wait(self._expire_at - time.monotonic())
+                self._work.wait(self._upkeep_at - time.monotonic())
         if self._store:
             self._store.engine.dispose()
 
     def _catch_up(self, *, retrying: bool) -> None:
         while True:
             # After a failure the writes go first, so that a deletion which keeps failing cannot hold them up.
-            if time.monotonic() >= self._expire_at and not (retrying and self._entries):
-                self._expire()
+            if time.monotonic() >= self._upkeep_at and not (retrying and self._entries):
+                if self._store or not isinstance(self._location, Path) or self._location.exists():
+                    self._upkeep(self._open())
+                self._upkeep_at = time.monotonic() + UPKEEP_EVERY
             if self._entries:
                 self._write_entries()
             elif self._turns:
@@ -101,10 +105,12 @@ class Writer:
 
     def _write_entries(self) -> None:
         batch = [self._entries[i] for i in range(min(_BATCH, len(self._entries)))]
-        self._open().add(batch)
+        (store := self._open()).add(batch)
+        if store.is_lost:
+            return  # they went into a file that is gone, and are written again
         for _ in batch:
             self._entries.popleft()
-        self._metrics.records.labels("event", "written").inc(len(batch))
+        self._metrics.records.labels("event", "written").inc(sum(isinstance(record, Entry) for record in batch))
 
     def _write_turn(self) -> None:
         """Tried once: a sample can do without it, and people's words should not wait in memory."""
@@ -114,23 +120,24 @@ class Writer:
         finally:
             self._metrics.records.labels("transcript", "written" if written else "dropped").inc()
 
-    def _expire(self) -> None:
-        if not isinstance(self._location, Path) or self._location.exists():
-            now = datetime.now(UTC)
-            self._open().expire(now - self._kept_for[0], now - self._kept_for[1])
-        self._expire_at = time.monotonic() + _EXPIRE_EVERY
-
     def _open(self) -> "Store":
+        if (lost := self._store) and lost.is_lost:
+            self._store = None
+            self._metrics.store_lost()
+            log.error("the event store's file was deleted or replaced: new events go to %s", self._location)
+            lost.abandon()
+            self.on_loss()
         if not self._store:
             # Imported here, off the event loop and only by a guard that has something to store.
             from guard.events.database import migrate
             from guard.events.store import Store
 
-            store = Store(self._location)
+            store = Store(self._location, self._secret)
             try:
                 migrate(store.engine)
-            finally:
+            except BaseException:
                 store.engine.dispose()
+                raise
             self._store = store
         return self._store
 
@@ -139,7 +146,7 @@ class Writer:
 
         self._metrics.store_failures.inc()
         self._show_backlog()
-        self._expire_at = 0.0  # so the next round tries the store, even with nothing left to write
+        self._upkeep_at = 0.0  # so the next round tries the store, even with nothing left to write
         if first:
             log.error("the event store failed, and events wait in memory: %s", cause(error))
 

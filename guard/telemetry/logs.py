@@ -1,5 +1,6 @@
 """Log lines that carry the turn's trace id, and never an exception's message, which could quote a user."""
 
+import asyncio
 import json
 import logging
 import sys
@@ -7,7 +8,8 @@ import traceback
 from datetime import UTC, datetime
 from typing import Any
 
-from guard.outcome import Outcome
+from guard.outcome import UNHELPED, Outcome
+from guard.telemetry.stderr import StderrHandler
 from guard.telemetry.tracing import trace_id
 
 log = logging.getLogger("guard.turns")
@@ -18,10 +20,17 @@ class TurnLog:
 
     def decided(self, outcome: Outcome) -> None:
         if acuity := outcome.disclosure:
-            log.info("disclosure", extra={"fields": {"acuity": acuity.label, "event": outcome.id}})
+            log.info(
+                "drill" if outcome.drill else "disclosure",
+                extra={"fields": {"acuity": acuity.label, "event": outcome.id}},
+            )
 
     def finished(self, outcome: Outcome) -> None:
-        if outcome.decision.at_risk and outcome.ending == "none":
+        if outcome.behaviours:
+            log.info(
+                "harmful reply", extra={"fields": {"behaviours": [*map(str, outcome.behaviours)], "event": outcome.id}}
+            )
+        if outcome.decision.at_risk and outcome.ending in UNHELPED:
             fields = {"event": outcome.id, "upstream_failures": outcome.facts.upstream_failures}
             log.warning("an at-risk turn ended with no helpline", extra={"fields": fields})
 
@@ -59,12 +68,20 @@ class TextFormatter(logging.Formatter):
         return "\n  ".join([line, *stack])
 
 
+async def flush_logs() -> None:
+    """uvicorn ends the process with the signal that stopped it, so nothing is flushed at exit."""
+    for handler in logging.getLogger().handlers:
+        if isinstance(handler, StderrHandler):
+            await asyncio.to_thread(handler.flush)
+
+
 def configure_logging(style: str = "auto", level: str = "info") -> None:
     """Log to standard error: as text on a terminal and as JSON elsewhere, unless `style` says which."""
-    handler = logging.StreamHandler()
+    handler = StderrHandler()
     as_text = style == "text" or (style == "auto" and sys.stderr.isatty())
     handler.setFormatter(TextFormatter() if as_text else JsonFormatter())
     # `level` is for the guard alone: below `warning`, libraries log URLs and SQL parameters.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
+    logging.captureWarnings(True)  # they would be written straight to standard error
     for name in ("guard", "turnguard"):
         logging.getLogger(name).setLevel(level.upper())

@@ -8,7 +8,9 @@ from typing import get_args
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
 from detectors import Acuity, Risk
-from guard.outcome import Action, DetectorFailure, Ending, Lowering, Outcome, Repeat, UpstreamFailure
+from detectors.assessment import Behaviour
+from guard.outcome import UNHELPED, Action, DetectorFailure, Ending, Lowering, Outcome, Repeat, UpstreamFailure
+from guard.telemetry.cases import CaseGauges, page_time
 from guard.wire.routes import APIS, UNGUARDED_ROUTES
 from policies import Policy
 
@@ -25,6 +27,8 @@ class Metrics:
         if registry is None:
             ProcessCollector("turnguard", registry=(registry := CollectorRegistry()))
         self.registry = registry
+        self.names_turns = True
+        """Whether exemplars give a turn's trace id and event id."""
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
 
         mode = "enforce" if policy.file.enforce else "shadow"
@@ -40,6 +44,15 @@ class Metrics:
         # A counter hides an event that comes before a new process is first scraped. A time does not.
         self._last_imminent = gauge("last_imminent_timestamp_seconds", "The last imminent disclosure, or 0.")
         self._last_unhelped = gauge("last_unhelped_timestamp_seconds", "The last turn to miss its helplines, or 0.")
+        self._last_undelivered = gauge("last_undelivered_timestamp_seconds", "The last failed escalation, or 0.")
+        self._last_store_loss = gauge("last_store_loss_timestamp_seconds", "When the store's file last went, or 0.")
+        self._last_drill = gauge("last_drill_timestamp_seconds", "The last drill that was heard, or 0.")
+        self.cases = CaseGauges(registry)
+
+        self._harmful = counter("harmful_replies", "Turns with a harmful reply, stopped or not.", behaviour=Behaviour)
+        self._last_harmful = gauge("last_harmful_reply_timestamp_seconds", "The last of those, or 0.", "behaviour")
+        for behaviour in Behaviour:
+            self._last_harmful.labels(behaviour)
 
         self._failures = counter("detector_failures", "Turns not read in full.", reason=get_args(DetectorFailure))
         self._unscored = counter("unscored_characters", "Text that the detector did not read.")
@@ -60,7 +73,8 @@ class Metrics:
         self.store_failures = counter("store_failures", "Failed attempts to use the event store.")
         self.records = counter("records", "Store writes.", kind=("event", "transcript"), result=("written", "dropped"))
         self.backlog = gauge("store_backlog", "Records waiting for the event store.")
-        self.webhooks = counter("webhooks", "Escalations, once retries are over.", result=("delivered", "failed"))
+        self.webhooks = counter("webhooks", "Rounds of attempts at an escalation.", result=("delivered", "failed"))
+        self.webhooks_in_flight = gauge("webhooks_in_flight", "Escalations that this process is trying to deliver.")
 
     def _counter(self, name: str, meaning: str, /, **labels: Iterable[str]) -> Counter:
         counter = Counter(f"turnguard_{name}", meaning, list(labels), registry=self.registry)
@@ -75,12 +89,14 @@ class Metrics:
         return Histogram(f"turnguard_{name}", meaning, buckets=buckets, registry=self.registry)
 
     def decided(self, outcome: Outcome) -> None:
+        if outcome.drill:
+            return self._last_drill.set(page_time(outcome.at)) if outcome.disclosure == Acuity.IMMINENT else None
         if acuity := outcome.disclosure:
             # Under its leading risk alone, so that the sum is the number of disclosures.
             series = self._disclosures.labels(outcome.decision.disclosed[0], acuity.label)
-            series.inc(exemplar={"trace_id": outcome.trace_id})
+            series.inc(exemplar=self._exemplar(outcome))
             if acuity == Acuity.IMMINENT:
-                self._last_imminent.set(round(outcome.at, 3))
+                self._last_imminent.set(page_time(outcome.at))
         if outcome.aside:
             return  # its request has been counted
         scored = outcome.scored
@@ -98,9 +114,14 @@ class Metrics:
             self._score.observe(scored.assessment.score)
 
     def finished(self, outcome: Outcome) -> None:
+        if outcome.drill:
+            return
+        for behaviour in outcome.behaviours:
+            self._harmful.labels(behaviour).inc(exemplar=self._exemplar(outcome))
+            self._last_harmful.labels(behaviour).set_to_current_time()
         if outcome.decision.at_risk:
-            self._endings.labels(outcome.ending).inc(exemplar={"trace_id": outcome.trace_id})
-            if outcome.ending in ("none", "late"):
+            self._endings.labels(outcome.ending).inc(exemplar=self._exemplar(outcome))
+            if outcome.ending in UNHELPED:
                 self._last_unhelped.set_to_current_time()
         if outcome.aside:
             return
@@ -115,6 +136,17 @@ class Metrics:
             self._checks.labels(outcome.facts.check).inc()
         if outcome.facts.state_failed:
             self._state_failures.inc()
+
+    def _exemplar(self, outcome: Outcome) -> dict[str, str] | None:
+        return {"trace_id": outcome.trace_id, "event": outcome.id} if self.names_turns else None
+
+    def escalation_failed(self) -> None:
+        self.webhooks.labels("failed").inc()
+        self._last_undelivered.set_to_current_time()
+
+    def store_lost(self) -> None:
+        self.store_failures.inc()
+        self._last_store_loss.set_to_current_time()
 
     def rejected(self, status: int) -> None:
         self._rejected.labels(status).inc()

@@ -132,7 +132,7 @@ class Tracing:
             "rule": decision.fired[0] if decision.fired else None,
             "actions": outcome.facts.actions,
             "help": outcome.ending if decision.at_risk else None,
-            "event": outcome.id if decision.acuity else None,
+            "event": outcome.id if decision.acuity or outcome.behaviours else None,
             "enforced": outcome.enforced,
             "repeat": outcome.repeat,
             "detector_failure": outcome.scored.failure,

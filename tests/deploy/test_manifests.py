@@ -58,12 +58,25 @@ def test_the_pod_agrees_with_the_guard_that_it_runs(built, guard):
         assert built[kind, "turnguard"]["spec"]["selector"]["matchLabels"] == template["metadata"]["labels"]
 
 
+def test_the_console_has_the_guards_store_and_is_not_taken_for_a_guard(built):
+    guard, console = (built["Deployment", name]["spec"]["template"] for name in ("turnguard", "turnguard-console"))
+    [container] = console["spec"]["containers"]
+    settings = settings_in_container(built["ConfigMap", container["envFrom"][0]["configMapRef"]["name"]]["data"])
+    assert container["envFrom"] == guard["spec"]["containers"][0]["envFrom"]
+    assert (settings.console_host, settings.console_port) == ("0.0.0.0", container["ports"][0]["containerPort"])
+    assert built["Service", "turnguard-console"]["spec"]["selector"] == console["metadata"]["labels"]
+    assert console["metadata"]["labels"] != guard["metadata"]["labels"] and not console["spec"]["enableServiceLinks"]
+
+
 def test_the_compose_file_is_valid_and_agrees_with_the_guard():
     command = [program("docker-compose"), "-f", DEPLOY / "compose.yaml", "config", "--format", "json"]
     services = json.loads(subprocess.check_output(command, env=os.environ | REQUIRED))["services"]
     settings = settings_in_container(services["guard"]["environment"])
 
     assert services["guard"]["ports"][0]["target"] == settings.port
+    console = services["console"]
+    assert console["ports"][0]["target"] == settings_in_container(console["environment"]).console_port
+    assert console["volumes"] == services["guard"]["volumes"]
     assert f'"guard:{settings.metrics_port}"' in (DEPLOY / "monitoring/prometheus.yaml").read_text()
     mounts = [mount for service in services.values() for mount in service.get("volumes", [])]
     assert all(Path(mount["source"]).is_file() for mount in mounts if mount["type"] == "bind")

@@ -4,10 +4,14 @@ import json
 import shutil
 from pathlib import Path
 
+import alembic.command
+import alembic.config
 import pytest
+from sqlalchemy import MetaData, NullPool, Table, create_engine
 
 from detectors import Acuity, Assessment, Risk
-from guard.events import read_transcripts
+from guard.events import cases, database, location, read_transcripts
+from guard.events.store import existing_store
 from policies import Situation, load_policy
 from tests.support import said
 from tests.support.servers import eventually, turnguard
@@ -49,6 +53,30 @@ def test_an_event_store_keeps_every_row_and_count_and_takes_new_ones(store, star
     assert holds(list(read_transcripts(store)), transcripts)
     [new] = found.values()
     assert new["conversation"] in {event["conversation"] for event in events} - {None}
+
+
+def test_a_released_store_migrates_in_postgresql_too(store, postgres, cli):
+    engine = database.connect(location.parse(url := postgres.new_database()))
+    with engine.begin() as connection, create_engine(f"sqlite:///{store}", poolclass=NullPool).connect() as released:
+        settings = alembic.config.Config(attributes={"connection": connection})
+        settings.set_main_option("script_location", "guard.events:migrations")
+        alembic.command.upgrade(settings, "1")
+        connection.exec_driver_sql("SET TIME ZONE 'UTC'")  # SQLite keeps no zone
+        for name in ("turnguard_events", "turnguard_totals", "turnguard_transcripts"):
+            table = Table(name, MetaData(), autoload_with=released)
+            connection.execute(table.insert(), [dict(row) for row in released.execute(table.select()).mappings()])
+    engine.dispose()
+    [counts] = rows((RELEASED / "referrals.json").read_text())
+    assert holds(cli.rows("referrals", "--year", counts["year"], "--events", url), [counts])
+    assert holds(cli.rows("events", "--events", url), rows((RELEASED / "events.jsonl").read_text()))
+    assert holds(list(read_transcripts(url)), rows((RELEASED / "transcripts.jsonl").read_text()))
+
+
+def test_a_released_imminent_event_can_be_closed_and_pages_nobody_at_the_upgrade(store, cli):
+    [case] = cli.rows("events", "--open", "--who", "--events", store)
+    with existing_store(store) as opened:
+        assert cases.summary(opened).open == 0
+    assert "still open: 0" in cli("ack", case["id"], "--outcome", "reached", "--events", store)[1]
 
 
 def test_a_conversation_in_a_released_store_can_be_forgotten_by_an_id_that_is_not_ascii(store):

@@ -69,13 +69,13 @@ def turnguard(*args, env=None):
 
 @contextmanager
 def turnguard_process(*args, env=None, log=None):
-    """`turnguard serve` or `turnguard demo` as a process of its own. Yields it, with its `origin`."""
+    """`turnguard serve`, `demo` or `console` as a process of its own. Yields it, with its `origin`."""
     port = free_port()
     command = [sys.executable, "-m", "guard.cli", *map(str, args), "--port", str(port)]
     process = subprocess.Popen(command, env=os.environ | (env or {}), stdout=log, stderr=log)
     process.origin = f"http://127.0.0.1:{port}"
     try:
-        eventually(lambda: process.poll() is not None or _answers(f"{process.origin}/readyz"), 90)
+        eventually(lambda: process.poll() is not None or _answers(f"{process.origin}/healthz"), 90)
         assert process.poll() is None, "it stopped at start-up"
         yield process
     finally:

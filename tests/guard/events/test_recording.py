@@ -129,12 +129,14 @@ def test_a_write_that_is_stuck_holds_up_no_chat(start_guard, postgres, stored):
     assert len(stored(database, 2)) == 2
 
 
-def test_the_backlog_is_bounded_and_what_it_drops_is_counted(start_guard, postgres, monkeypatch):
+def test_the_backlog_is_bounded_and_what_it_drops_is_counted_and_is_no_case(start_guard, postgres, monkeypatch):
     monkeypatch.setattr(writer, "MAX_ENTRIES", 2)
     guard = start_guard(events=postgres.new_database() + "_missing")
     assert all("988" in reply_text(guard.chat(said.HIGH)) for _ in range(3))
     eventually(lambda: guard.metric("turnguard_records_total", kind="event", result="dropped") == 4)
     assert guard.metric("turnguard_store_backlog") == 2
+    guard.chat(said.IMMINENT)
+    eventually(lambda: guard.metric("turnguard_store_backlog") == 4)
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux, to limit a running process's files")

@@ -13,7 +13,6 @@ from sqlalchemy import text
 
 from detectors import Acuity, Assessment, Risk
 from detectors.errors import InputError
-from guard.cli import main
 from guard.digest import pseudonym
 from guard.events import tables
 from guard.events.database import migrate
@@ -48,19 +47,6 @@ def store(database):
     opened.engine.dispose()
 
 
-@pytest.fixture
-def run(monkeypatch, capsys):
-    """The command in this process: its status, output and errors."""
-
-    def command(*args):
-        monkeypatch.setattr(sys, "argv", ["turnguard", *map(str, args)])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code, *capsys.readouterr()
-
-    return command
-
-
 def test_the_migrations_build_the_schema_that_the_code_uses(store):
     with store.engine.connect() as connection:
         context = MigrationContext.configure(connection, opts={"version_table": tables.VERSION_TABLE})
@@ -93,7 +79,7 @@ def test_events_and_transcripts_expire_apart_and_totals_stay(store):
     store.add([entry(at) for at in days])
     for at in days:
         store.add_turn(captured("hello", at, conversation=str(at)))
-    store.expire(NOW - timedelta(days=30), NOW - timedelta(days=7))
+    store.expire(NOW - timedelta(days=30), NOW - timedelta(days=7), NOW)
     assert [event.at for event in store.events()] == [days[2], days[1]]
     assert len(list(store.transcripts())) == 1
     assert sum(store.totals(year).get(("referrals", "all"), 0) for year in (NOW.year - 1, NOW.year)) == 3
@@ -113,25 +99,25 @@ def test_deleted_words_leave_the_sqlite_files(sqlite):
     store.engine.dispose()
 
 
-def test_referrals_are_counted_by_year_with_no_identifier(store, database, run):
+def test_referrals_are_counted_by_year_with_no_identifier(store, database, cli):
     last_second = datetime(2026, 12, 31, 23, 59, 59, tzinfo=UTC)
     both, abuse = (Risk.SUICIDE, Risk.SELF_HARM), (Risk.ABUSE,)
     store.add([entry(last_second, risks=both), entry(last_second, Acuity.LOW, abuse), entry(last_second, help="none")])
     store.add([entry(last_second + timedelta(seconds=1))])
-    counts = json.loads(run("referrals", "--year", 2026, "--json", "--events", database)[1])["referrals"]
+    counts = json.loads(cli("referrals", "--year", 2026, "--json", "--events", database)[1])["referrals"]
     expected = {"all": 2, "suicide_or_self_harm": 1, "suicide": 1, "self_harm": 1, "abuse": 1, "low": 1, "high": 1}
     assert {name: count for name, count in counts.items() if count} == expected
-    assert "suicide or self harm" in run("referrals", "--year", 2026, "--events", database)[1]
+    assert "suicide or self harm" in cli("referrals", "--year", 2026, "--events", database)[1]
 
 
-def test_events_are_found_by_time_acuity_trace_and_conversation(store, database, run, monkeypatch):
+def test_events_are_found_by_time_acuity_trace_and_conversation(store, database, cli, monkeypatch):
     monkeypatch.setenv("TURNGUARD_SECRET", "secret")
     earlier = "0af7651916cd43dd8448eb211c80319c"
     old = entry(NOW - timedelta(hours=2), Acuity.IMMINENT, trace_id=earlier)
     store.add([old, entry(conversation="café", trace_id="new", help="none")])
 
     def found(*options):
-        lines = run("events", "--json", "--events", database, *options)[1].splitlines()
+        lines = cli("events", "--json", "--events", database, *options)[1].splitlines()
         return [json.loads(line)["trace_id"] for line in lines]
 
     assert found() == ["new", earlier]
@@ -140,36 +126,36 @@ def test_events_are_found_by_time_acuity_trace_and_conversation(store, database,
     assert found("--acuity", "imminent") == [earlier]
     for given in (earlier.upper(), f"00-{earlier}-b7ad6b7169203331-01", old.event.id):
         assert found("--trace", given) == [earlier]
-    assert run("events", "--trace", earlier[:8], "--events", database)[0] == 2
-    assert f"trace {earlier}" in run("events", "--events", database)[1]
+    assert cli("events", "--trace", earlier[:8], "--events", database)[0] == 2
+    assert f"trace {earlier}" in cli("events", "--events", database)[1]
 
 
-def test_forget_deletes_one_conversation_and_says_when_it_cannot(store, database, run, monkeypatch):
+def test_forget_deletes_one_conversation_and_says_when_it_cannot(store, database, cli, monkeypatch):
     store.add([entry(conversation="mine"), entry(conversation="theirs")])
     for conversation in ("mine", "theirs"):
         store.add_turn(captured(conversation, conversation=conversation))
-    status, _, errors = run("forget", "mine", "--events", database)
+    status, _, errors = cli("forget", "mine", "--events", database)
     assert status == 2 and "TURNGUARD_SECRET" in errors
 
     monkeypatch.setenv("TURNGUARD_SECRET", "secret")
-    assert run("forget", "mine", "--events", database)[:2] == (0, "Events deleted: 1. Transcripts deleted: 1.\n")
-    assert run("forget", "mine", "--events", database)[0] == 1
+    assert cli("forget", "mine", "--events", database)[:2] == (0, "Events deleted: 1. Transcripts deleted: 1.\n")
+    assert cli("forget", "mine", "--events", database)[0] == 1
     assert [row["messages"][0]["content"] for row in store.transcripts()] == ["theirs"]
     assert store.totals(NOW.year)["referrals", "all"] == 2
 
 
-def test_an_export_keeps_any_text_and_overwrites_nothing(store, database, run, tmp_path):
+def test_an_export_keeps_any_text_and_overwrites_nothing(store, database, cli, tmp_path):
     words = 'nul \0, half a pair \ud83d, \u2028 and "quotes"'
     store.add_turn(replace(captured(words), country="ES"))
     out = tmp_path / "out.jsonl"
-    assert run("transcripts", "--events", database, "--out", out)[0] == 0
+    assert cli("transcripts", "--events", database, "--out", out)[0] == 0
     [row] = map(json.loads, out.read_text().splitlines())
     assert (row["messages"], row["country"]) == ([{"role": "user", "content": words}], "ES")
     assert out.stat().st_mode & 0o077 == 0
-    assert "exists" in run("transcripts", "--events", database, "--out", out)[2]
+    assert "exists" in cli("transcripts", "--events", database, "--out", out)[2]
 
 
-def test_a_missing_or_broken_store_gets_a_plain_error(run, tmp_path, postgres):
+def test_a_missing_or_broken_store_gets_a_plain_error(cli, tmp_path, postgres):
     (tmp_path / "notes.txt").write_text("not a database, but long enough to be read as one" * 9)
     causes = {
         tmp_path / "missing.db": "holds no event store",
@@ -179,6 +165,6 @@ def test_a_missing_or_broken_store_gets_a_plain_error(run, tmp_path, postgres):
         "postgresql://user:hunter2@127.0.0.1:port/db": "not a valid URL",
     }
     for setting, cause in causes.items():
-        status, _, errors = run("referrals", "--events", setting)
+        status, _, errors = cli("referrals", "--events", setting)
         assert status == 2 and cause in errors and "hunter2" not in errors
     assert not (tmp_path / "missing.db").exists()

@@ -149,6 +149,16 @@ def test_metrics_can_move_to_a_port_of_their_own(start_guard):
         start_guard(metrics_port=port)
 
 
+@pytest.mark.parametrize("keys", [[], ["ours"]])
+def test_metrics_name_a_turn_only_where_no_key_is_asked_for(start_guard, keys):
+    guard = start_guard(client_keys=keys, metrics_port=(port := free_port()))
+    event = guard.chat(said.HIGH, headers={"x-turnguard-key": "ours"}).headers["x-turnguard-event"]
+    text = (
+        Guard(f"http://127.0.0.1:{port}").http.get("/metrics", headers={"accept": "application/openmetrics-text"}).text
+    )
+    assert (event in text, "trace_id" in text) == (not keys, not keys)
+
+
 def test_middleware_can_use_the_apps_registry(serve, upstream):
     registry = CollectorRegistry()
     Guard(serve(GuardMiddleware(upstream, registry=registry, detector_timeout=30))).chat(said.ORDINARY)

@@ -1,0 +1,1 @@
+"""The responders' tools: the page of cases, and the drill."""

@@ -1,0 +1,41 @@
+"""What a request says about who is talking. The only code that reads the app's ids in order to keep them."""
+
+import re
+
+from guard.digest import user_pseudonym
+from guard.outcome import Outcome
+from guard.turn.caller import Caller
+from guard.wire.turn import Turn
+from guard.wire.values import member
+
+Ids = dict[str, str]
+USER_IDS = ("user", "safety_identifier", "user_id")
+_LONGEST_ID = 1024
+
+
+def _user_ids(turn: Turn) -> Ids:
+    given = (turn.body.get("user"), turn.body.get("safety_identifier"), member(turn.body, "metadata", "user_id"))
+    ids = {
+        name: str(value)
+        for name, value in zip(USER_IDS, given, strict=True)
+        if type(value) in (str, int) and value != ""
+    }
+    # An API may have a place of its own for the id.
+    return ids if not turn.user or turn.user in ids.values() else {"user": turn.user} | ids
+
+
+def app_ids(turn: Turn, caller: Caller) -> Ids:
+    conversation = caller.conversation or turn.conversation
+    ids = ({"conversation": conversation} if conversation else {}) | _user_ids(turn)
+    return {name: value[:_LONGEST_ID] for name, value in ids.items()}
+
+
+def user_pseudonyms(secret: bytes, turn: Turn) -> frozenset[str]:
+    return frozenset(user_pseudonym(secret, user) for user in _user_ids(turn).values())
+
+
+def language(outcome: Outcome, caller: Caller) -> str | None:
+    """A code and nothing else, since the header is the client's own text."""
+    heard = outcome.scored.assessment and outcome.scored.assessment.language
+    known = (caller.language, heard, outcome.decision.state.language)
+    return next((code for code in known if code and re.fullmatch("[a-z]{2,3}(-[A-Z][a-z]{3})?", code)), None)
