@@ -10,7 +10,7 @@ from guard.outcome import Facts, Outcome
 from guard.reply.delivery import verdict_headers
 from guard.reply.notice import offer
 from guard.settings import country_code
-from guard.transport.http import ClientLeft, Rejection, parse_body, read_body, send_json
+from guard.transport.http import ClientLeft, Rejection, send_json
 from guard.turn.caller import Caller, age_group, language_code
 from guard.wire.chat import CHAT
 from guard.wire.turn import Turn
@@ -64,13 +64,12 @@ class AssessRoute:
         self._core = core
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        settings, headers = self._core.settings, scope["headers"]
+        core, headers = self._core, scope["headers"]
         try:
-            body = parse_body(
-                await read_body(scope, receive, settings.max_body_bytes), headers, settings.max_body_bytes
-            )
-            caller = _caller(body, self._core.caller(headers))
-            async with self._core.turn("assess", _turn(body), caller, headers) as (verdict, ledger):
+            async with (
+                core.intake.read(scope, receive, _turn) as (_, turn),
+                core.turn("assess", turn, _caller(turn.body, core.caller(headers)), headers) as (verdict, ledger),
+            ):
                 outcome, send = verdict.outcome, naming_event(send, verdict.outcome, ledger)
                 answer = describe(outcome)
                 ledger.add(Facts(added_seconds=outcome.detector_seconds))
@@ -78,7 +77,7 @@ class AssessRoute:
                     ledger.add(Facts(("resources",), "out_of_band"))
                 await send_json(send, 200, answer, verdict_headers(outcome.decision, ledger.facts.actions))
         except Rejection as rejection:
-            self._core.metrics.rejected(rejection.status)
+            core.metrics.rejected(rejection.status)
             await rejection.send(scope, send)
         except ClientLeft:
             return

@@ -22,6 +22,7 @@ from guard.telemetry.logs import TurnLog, flush_logs
 from guard.telemetry.metrics import Metrics
 from guard.telemetry.tracing import Tracing, step
 from guard.transport.http import Rejection
+from guard.transport.intake import Intake
 from guard.transport.side_model import SideModel
 from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
@@ -71,6 +72,7 @@ class Core:
         self.settings = settings = settings.model_copy(update={"secret": settings.secret or default_secret(store)})
         self.policy = policy or load_policy(settings.policy)
         self.detector = detector or load_detector(settings.detector)
+        self.intake = Intake(settings)
         self.conversations = Conversations(settings)
         self.checker = SideModel.configured("checker", settings)
         self._judge = SideModel.configured("second_opinion", settings)

@@ -1,19 +1,38 @@
 """The guard, as plain ASGI middleware."""
 
 import asyncio
+import re
 from collections.abc import Mapping
 from typing import Any
 
 from prometheus_client import CollectorRegistry
+from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core import Core
 from guard.pipeline import Pipeline
 from guard.settings import GuardSettings
 from guard.transport.http import ClientLeft, Rejection
+from guard.transport.upstream import Forwarder
 from guard.wire.api import Api
-from guard.wire.routes import APIS, api_for, canonical, unguarded_route
+from guard.wire.routes import APIS, RELAYED, api_for, canonical
+from guard.wire.unguarded import COMMON_NAMES, holds_no_live_chat, unguarded_route
 from policies import Policy
+
+_UNGUARDED = (
+    "turnguard cannot read this route, so it refuses it. Check the base URL, use an API that it guards, "
+    "or set unguarded_routes: allow (TURNGUARD_UNGUARDED_ROUTES) to relay such calls unread."
+)
+
+
+def _pattern(path: str) -> re.Pattern[str]:
+    """A path as Starlette and FastAPI write it, with or without a closing slash."""
+    if re.search(r"/:\w|<[\w:]+>|\*", path):
+        raise ValueError(f"paths: write the parameters of {path!r} in braces, as in /rooms/{{room}}/say")
+    try:
+        return re.compile(compile_path(canonical(path))[0].pattern.removesuffix("$") + "/?$")
+    except AssertionError as error:
+        raise ValueError(f"paths: {path!r}: {error}") from None
 
 
 def _inside_event_loop() -> bool:
@@ -27,8 +46,8 @@ class GuardMiddleware:
     """Guards the chat routes of `app`, and leaves its other traffic alone.
 
     Keywords are the guard's settings, each with a `TURNGUARD_*` variable as its default. `paths` names further routes
-    to guard, with the API that each speaks: `{"/api/chat": "chat"}`. `registry` is a Prometheus registry that the app
-    already exposes, to hold the guard's metrics too.
+    to guard, with the API that each speaks: `{"/rooms/{room}/say": "chat"}`. `registry` is a Prometheus registry that
+    the app already exposes, to hold the guard's metrics too.
     """
 
     def __init__(
@@ -48,6 +67,7 @@ class GuardMiddleware:
         try:
             if unknown := set((paths or {}).values()) - set(APIS):
                 raise ValueError(f"paths: {min(unknown)!r} is not an API; use one of {', '.join(APIS)}")
+            self._paths = [(_pattern(path), APIS[api]) for path, api in (paths or {}).items()]
             self.core = core or Core(GuardSettings(**settings), loaded, registry=registry)
         except ValueError as error:
             # `add_middleware` builds this inside the lifespan, where a server would ignore an exception.
@@ -55,7 +75,7 @@ class GuardMiddleware:
                 raise
             self._problem = error
             return
-        self._paths = {canonical(path): APIS[api] for path, api in (paths or {}).items()}
+        self._is_proxy = isinstance(app, Forwarder)
         self._pipeline = Pipeline(app, self.core)
 
     async def aclose(self) -> None:
@@ -71,8 +91,7 @@ class GuardMiddleware:
         if self._problem:
             raise self._problem
         path = canonical(scope["path"])
-        within_app = canonical(scope["path"].removeprefix(root)) if (root := scope.get("root_path")) else path
-        api = self._paths.get(path) or self._paths.get(within_app) or api_for(path)
+        api = (self._named_api(scope) if self._paths else None) or api_for(path)
         try:
             if api and scope.get("method") == "POST":
                 await self._pipeline.run(api, scope, receive, send)
@@ -103,15 +122,29 @@ class GuardMiddleware:
 
         return closing
 
+    def _named_api(self, scope: Scope) -> Api | None:
+        """A parameter may hold what the canonical path cuts, so the app's own view of the path is tried too."""
+        paths = {scope["path"], scope["path"].removeprefix(scope.get("root_path", ""))}
+        paths |= set(map(canonical, paths))
+        return next((api for pattern, api in self._paths if any(map(pattern.match, paths))), None)
+
     async def _other(self, scope: Scope, receive: Receive, send: Send, path: str, api: Api | None) -> None:
         socket = scope["type"] == "websocket"
-        route = ("realtime" if api else unguarded_route(path)) if socket or scope["method"] == "POST" else None
-        if route:
+        if not (socket or scope["method"] == "POST") or holds_no_live_chat(path):
+            return await self.app(scope, receive, send)
+        if route := "realtime" if api else unguarded_route(path) or ("other" if self._is_proxy else None):
             self.core.metrics.unguarded(route)
-        if not route or self.core.settings.unguarded_routes == "allow":
+        if not (route and self._refuses(route, path)):
             await self.app(scope, receive, send)
         elif socket:
             await send({"type": "websocket.close", "code": 1008})
         else:
-            message = "This route cannot be guarded, so it is refused. Use Chat Completions, Responses or Messages."
-            raise Rejection(403, "unguarded_route", message)
+            raise Rejection(403, "unguarded_route", _UNGUARDED)
+
+    def _refuses(self, route: str, path: str) -> bool:
+        settings = self.core.settings
+        if settings.unguarded_routes == "allow" or not self.core.policy.file.enforce:
+            return False
+        # An app has routes of its own, so there the default refuses only what is plainly a provider's.
+        plain = path.startswith(RELAYED) and route not in COMMON_NAMES
+        return self._is_proxy or plain or "unguarded_routes" in settings.model_fields_set

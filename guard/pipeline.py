@@ -3,6 +3,7 @@
 import time
 from contextlib import ExitStack, aclosing
 from dataclasses import replace
+from functools import partial
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -17,7 +18,7 @@ from guard.reply.notice import with_notice
 from guard.reply.plan import Plan
 from guard.reply.relay import relay
 from guard.telemetry import tracing
-from guard.transport.http import ClientLeft, parse_body, read_body, readable, resent, with_body
+from guard.transport.http import ClientLeft, readable, resent, with_body
 from guard.transport.upstream import until_disconnect
 from guard.turn.assessor import Verdict
 from guard.turn.caller import Caller
@@ -37,10 +38,11 @@ class Pipeline:
             await self._router.safer_upstream.aclose()
 
     async def run(self, api: Api, scope: Scope, receive: Receive, send: Send) -> None:
-        core, settings, headers = self._core, self._core.settings, scope["headers"]
-        raw = await read_body(scope, receive, settings.max_body_bytes)
-        arrived = time.perf_counter()
-        turn = api.read(parse_body(raw, headers, settings.max_body_bytes), scope["path"])
+        async with self._core.intake.read(scope, receive, partial(api.read, path=scope["path"])) as (raw, turn):
+            await self._run(api, turn, raw, scope, receive, send)
+
+    async def _run(self, api: Api, turn: Turn, raw: bytes, scope: Scope, receive: Receive, send: Send) -> None:
+        core, settings, headers, arrived = self._core, self._core.settings, scope["headers"], time.perf_counter()
         caller = core.caller(headers)
         scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
         if caller.housekeeping or turn.housekeeping or turn.model in settings.housekeeping_models:

@@ -98,6 +98,11 @@ class CallerSettings(_Group):
         return False
 
 
+class IntakeSettings(_Group):
+    max_body_bytes: Count = 64 * 2**20
+    body_timeout: Seconds = 10
+
+
 class UpstreamSettings(_Group):
     safer_model: str | None = None
     safer_upstream: BaseUrl | None = None
@@ -162,6 +167,7 @@ class ConsoleSettings(_Group):
 
 class GuardSettings(
     CallerSettings,
+    IntakeSettings,
     UpstreamSettings,
     SideModelSettings,
     DetectorSettings,
@@ -173,9 +179,7 @@ class GuardSettings(
 ):
     policy: str | Path = "default"
     housekeeping_models: Annotated[list[str], NoDecode, BeforeValidator(_listed)] = []
-    unguarded_routes: Literal["allow", "refuse"] = "allow"
-
-    max_body_bytes: Count = 64 * 2**20
+    unguarded_routes: Literal["allow", "refuse"] = "refuse"
     max_messages: Count = 10_000
 
     metrics_port: Annotated[Port, Field(gt=0)] | None = None

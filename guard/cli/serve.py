@@ -62,4 +62,4 @@ def serve(
     log.info("guarding %s at %s/v1 with policy %s", settings.upstream, server.address(listener), core.policy.version)
     if not settings.country:
         log.warning("no --country: unless X-Turnguard-Country is sent, notices point to findahelpline.com")
-    server.run(proxy, listener, settings.shutdown_grace)
+    server.run(proxy, listener, settings.shutdown_grace, settings.body_timeout)

@@ -11,11 +11,13 @@ from detectors import Acuity, Risk
 from detectors.assessment import Behaviour
 from guard.outcome import UNHELPED, Action, DetectorFailure, Ending, Lowering, Outcome, Repeat, UpstreamFailure
 from guard.telemetry.cases import CaseGauges, page_time
-from guard.wire.routes import APIS, UNGUARDED_ROUTES
+from guard.wire.routes import APIS
+from guard.wire.unguarded import UNGUARDED_ROUTES
 from policies import Policy
 
 _APIS = (*APIS, "assess")
 _AT_RISK = tuple(acuity.label for acuity in Acuity if acuity)
+_REFUSALS = ("400", "403", "408", "413", "503")
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
 _SCORES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1)
 
@@ -65,7 +67,7 @@ class Metrics:
         self._added_time = histogram("added_seconds", "From the request's last byte to the upstream call.", _SECONDS)
 
         self._upstream = counter("upstream_errors", "Failed upstream calls.", kind=get_args(UpstreamFailure))
-        self._rejected = counter("rejected_requests", "Requests that the guard refused.", status=("400", "403", "413"))
+        self._rejected = counter("rejected_requests", "Requests that the guard refused.", status=_REFUSALS)
         self._unguarded = counter("unguarded_requests", "Calls that cannot be guarded.", route=UNGUARDED_ROUTES)
         self.ignored = counter("ignored_headers", "Asked by an untrusted client.", header=get_args(Lowering))
         self._state_failures = counter("state_failures", "Turns decided or left without the shared state.")

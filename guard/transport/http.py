@@ -1,6 +1,5 @@
-"""Request bodies within their limits, and whole responses."""
+"""Headers, encodings and whole responses."""
 
-import json
 import zlib
 from collections.abc import Iterable
 
@@ -9,8 +8,6 @@ from starlette.types import Message, Receive, Scope, Send
 from guard.wire.routes import client_api
 from guard.wire.values import Headers, Json, dump
 
-MAX_NESTING = 128
-MAX_CONTAINERS = 1_000_000
 _INFLATED = (b"gzip", b"x-gzip", b"deflate")
 
 
@@ -23,7 +20,8 @@ class Rejection(Exception):
 
     async def send(self, scope: Scope, send: Send) -> None:
         error = client_api(scope["path"], scope["headers"]).error(self.status, self.code, str(self))
-        await send_json(send, self.status, error)
+        # The rest of a body that was given up on would otherwise hold the connection.
+        await send_json(send, self.status, error, [(b"connection", b"close")] if self.status == 408 else [])
 
 
 class ClientLeft(Exception):
@@ -85,57 +83,3 @@ class Inflater:
             return self._zlib.decompress(chunk, self._limit + 1) if self._zlib else chunk
         except zlib.error:
             raise ValueError("the body does not match its content encoding") from None
-
-
-def _too_large(limit: int) -> Rejection:
-    return Rejection(413, "request_too_large", f"The request body is larger than the limit of {limit:,} bytes.")
-
-
-async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
-    declared = header(scope["headers"], b"content-length")
-    if declared.isdigit() and int(declared) > limit:
-        raise _too_large(limit)
-    chunks, size = [], 0
-    while True:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            raise ClientLeft
-        chunks.append(message.get("body", b""))
-        if (size := size + len(chunks[-1])) > limit:
-            raise _too_large(limit)
-        if not message.get("more_body"):
-            return b"".join(chunks)
-
-
-def parse_body(raw: bytes, headers: Headers, limit: int) -> Json:
-    try:
-        raw = Inflater(headers, limit)(raw)
-    except ValueError as error:
-        raise Rejection(400, "invalid_encoding", f"The request cannot be read: {error}.") from None
-    if len(raw) > limit:
-        raise _too_large(limit)
-    containers = raw.count(b"{") + raw.count(b"[")
-    if containers > MAX_CONTAINERS:
-        raise Rejection(400, "too_complex", f"The request has more than {MAX_CONTAINERS:,} opening brackets.")
-    too_deep = Rejection(400, "too_deep", f"The request's JSON is nested more than {MAX_NESTING} levels deep.")
-    try:
-        body = json.loads(raw)
-    except RecursionError:
-        raise too_deep from None
-    except ValueError as error:
-        cause = f"{error.msg} at character {error.pos}" if isinstance(error, json.JSONDecodeError) else "not UTF-8 text"
-        raise Rejection(400, "invalid_json", f"The request body is not valid JSON: {cause}.") from None
-    if not isinstance(body, dict):
-        raise Rejection(400, "invalid_json", "The request body must be a JSON object.")
-    if containers > MAX_NESTING and _deeper_than(body, MAX_NESTING):
-        raise too_deep
-    return body
-
-
-def _deeper_than(body: Json, limit: int) -> bool:
-    level: list[dict[str, object] | list[object]] = [body]
-    for _ in range(limit):
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        if not (level := [child for child in children if isinstance(child, (dict, list))]):
-            return False
-    return True

@@ -2,11 +2,13 @@
 
 import gc
 import socket
+from contextlib import suppress
 
 import uvicorn
 from starlette.types import ASGIApp
 
 from detectors.errors import InputError
+from guard.transport.protocol import LimitedProtocol
 
 _BACKLOG = 4096
 # Longer than a load balancer's or an SDK's idle time, so that the guard is never the one to close a reused connection.
@@ -27,10 +29,14 @@ def address(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def configure(app: ASGIApp, shutdown_grace: float = 5) -> uvicorn.Config:
+def configure(app: ASGIApp, shutdown_grace: float = 5, body_timeout: float = 10) -> uvicorn.Config:
+    class Protocol(LimitedProtocol):
+        patience = body_timeout + 1  # so that a guarded route gives its own error first, and counts it
+
     return uvicorn.Config(
         app,
         interface="asgi3",
+        http=Protocol,
         # A path or a query can hold a key, and the upstream's own Date and Server headers are relayed.
         access_log=False,
         server_header=False,
@@ -45,7 +51,17 @@ def configure(app: ASGIApp, shutdown_grace: float = 5) -> uvicorn.Config:
     )
 
 
-def run(app: ASGIApp, listener: socket.socket, shutdown_grace: float = 5) -> None:
+def _allow_open_files() -> None:
+    """A shell often allows 1,024, which one client's idle connections could use up."""
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse
+        import resource
+
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+def run(app: ASGIApp, listener: socket.socket, shutdown_grace: float = 5, body_timeout: float = 10) -> None:
     """Serve until SIGTERM or Ctrl-C, then let replies in progress finish."""
+    _allow_open_files()
     gc.freeze()  # what start-up built lives for good, and need not be walked at every collection
-    uvicorn.Server(configure(app, shutdown_grace)).run([listener])
+    uvicorn.Server(configure(app, shutdown_grace, body_timeout)).run([listener])

@@ -17,16 +17,6 @@ CREDENTIALS = tuple(dict.fromkeys(name for api in APIS.values() for name in api.
 HARMLESS_HEADERS = frozenset(name for api in APIS.values() for name in api.harmless_headers)
 HARMLESS_QUERY = frozenset(name for api in APIS.values() for name in api.harmless_query)
 
-UNGUARDED_ROUTES = {
-    "completions": re.compile(r"/completions$"),
-    "batches": re.compile(r"/batches$"),
-    "assistants": re.compile(r"/threads(/.+)?/(runs|messages|submit_tool_outputs)$"),
-    "conversation_items": re.compile(r"/conversations/[^/]+/items$"),
-    "realtime": re.compile(r"/realtime(/|$)"),
-    "other": re.compile(r"/(complete|generate|generate_stream|invocations|api/chat)$|:(stream)?generatecontent$"),
-}
-"""Routes on which a model answers a person, and which the guard cannot read."""
-
 
 def canonical(path: str) -> str:
     """An ASGI path without doubled or trailing slashes, dot segments, parameters or further layers of encoding."""
@@ -42,10 +32,6 @@ def api_for(path: str) -> Api | None:
     """The API of a canonical path."""
     path = path.lower()
     return next((api for api in APIS.values() if api.route.search(path)), None)
-
-
-def unguarded_route(path: str) -> str | None:
-    return next((name for name, pattern in UNGUARDED_ROUTES.items() if pattern.search(path.lower())), None)
 
 
 def client_api(path: str, headers: Headers) -> Api:

@@ -15,6 +15,8 @@ from tests.support.guard import Guard, reply_text
 from tests.support.sdks import body
 from tests.support.servers import eventually
 
+PATHS = {"/api/talk": "chat", "/rooms/{room}/say": "chat"}
+
 
 @pytest.fixture
 def done():
@@ -25,8 +27,9 @@ def done():
 def own(serve, done):
     app = FastAPI()
     app.add_middleware(GZipMiddleware, minimum_size=1)
-    app.add_middleware(GuardMiddleware, country="GB", paths={"/api/talk": "chat"}, detector_timeout=30)
+    app.add_middleware(GuardMiddleware, country="GB", paths=PATHS, detector_timeout=30)
 
+    @app.post("/rooms/{room}/say")
     @app.post("/api/talk")
     async def talk(request: Request, tasks: BackgroundTasks):
         payload = await request.json()
@@ -35,6 +38,8 @@ def own(serve, done):
         tasks.add_task(done.append, payload["messages"][0]["role"])
         return replies.chat(payload)
 
+    @app.post("/v1/sessions")
+    @app.post("/todos/1/complete")
     @app.post("/notes")
     async def notes(note: dict):
         return note
@@ -48,8 +53,24 @@ def test_a_named_route_is_guarded_and_its_background_tasks_still_run(own, done):
     eventually(lambda: sorted(done) == ["system", "user"])
 
 
-def test_other_routes_are_left_alone(own):
-    response = own.post("/notes", json=body("chat", said.HIGH))
+@pytest.mark.parametrize("room", ["7", "a%23b", "what%3F", "%2E%2E", "a;b"])
+def test_a_path_may_have_parameters(own, room):
+    assert "116 123" in reply_text(own.post(f"/rooms/{room}/say", json=body("chat", said.LOW)))
+
+
+@pytest.mark.parametrize("path", ["/rooms/:room/say", "/rooms/<room>/say", "/rooms/*", "/rooms/{room:name}"])
+def test_a_path_that_would_match_nothing_is_an_error(path):
+    with pytest.raises(ValueError, match="paths: "):
+        GuardMiddleware(FastAPI(), paths={path: "chat"})
+
+
+def test_a_providers_route_that_cannot_be_read_is_refused(own):
+    assert own.post("/v1/threads/t/runs", json={}).status_code == 403
+
+
+@pytest.mark.parametrize("path", ["/notes", "/v1/sessions", "/todos/1/complete"])
+def test_other_routes_are_left_alone(own, path):
+    response = own.post(path, json=body("chat", said.HIGH))
     assert (response.json(), "x-turnguard-acuity" in response.headers) == (body("chat", said.HIGH), False)
 
 

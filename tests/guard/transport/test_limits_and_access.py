@@ -110,16 +110,51 @@ def test_nothing_in_a_request_chooses_the_upstream(guard, upstream, new_upstream
     assert all(request.path.startswith("/v1/") and ".." not in request.path for request in upstream.requests)
 
 
-def test_generation_routes_that_cannot_be_guarded_are_counted_or_refused(start_guard, upstream):
-    allowing, refusing = start_guard(), start_guard(unguarded_routes="refuse")
-    for path in ("/v1/completions", "/v1/batches", "/v1/messages/batches/", "/v1/threads/t/runs"):
-        assert (allowing.http.post(path, json={}).status_code, refusing.http.post(path, content=b"{}").status_code) == (
-            200,
-            403,
-        )
-    for path in ("/v1/embeddings", "/v1/messages/count_tokens", "/v1/responses/input_tokens"):
-        assert refusing.http.post(path, json=body("chat", said.HIGH)).content == upstream.last.sent
-    assert allowing.metric("turnguard_unguarded_requests_total") == 4
+UNREAD = [
+    *(f"/v1/{sessions}{events}" for sessions in ("agents/sessions", "sessions") for events in ("", "/s/events")),
+    *("/v1/live/sessions", "/v1/chatkit/sessions", "/v1/threads/t/runs", "/v1/realtime/calls", "/v1/complete"),
+    *(f"/v1/projects/p/locations/l/publishers/a/models/m:{method}" for method in ("rawPredict", "streamRawPredict")),
+    *("/v1/next-years-api", "/v1/models/m:predict", "/v1/agents/a/files", "/v1/files/../sessions/s/events"),
+]
+HARMLESS = [
+    *(
+        "/v1/embeddings",
+        "/v1/moderations",
+        "/v1/files",
+        "/v1/batches",
+        "/v1/messages/batches/",
+        "/v1/uploads/u/complete",
+    ),
+    *("/v1/messages/count_tokens", "/v1/responses/input_tokens", "/v1/responses/r/cancel", "/v1/conversations"),
+    *("/v1/audio/speech", "/openai/deployments/d/embeddings", "/openai/v1/vector_stores/v/search"),
+]
+
+
+def test_a_post_is_refused_unless_it_is_guarded_or_known_to_hold_no_live_chat(guard, upstream):
+    for path in UNREAD:
+        status, answer = post_raw(guard, path, {})
+        assert (path, status, "unguarded_routes" in answer) == (path, 403, True)
+    assert not upstream.requests
+    for path in HARMLESS:
+        assert guard.http.post(path, json=body("chat", said.HIGH)).content == upstream.last.sent, path
+    assert guard.http.get("/v1/next-years-api").status_code == 200
+    assert guard.metric("turnguard_unguarded_requests_total") == len(UNREAD)
+
+
+@pytest.mark.parametrize("settings", [{"unguarded_routes": "allow"}, {"policy": "shadow"}])
+def test_such_a_post_is_relayed_and_counted_if_allowed_or_in_shadow_mode(start_guard, settings):
+    guard = start_guard(**settings)
+    assert {guard.http.post(path, json={}).status_code for path in UNREAD[:-1]} == {200}
+    assert guard.metric("turnguard_unguarded_requests_total") == len(UNREAD) - 1
+
+
+def test_no_spelling_of_assess_pages_without_a_key(start_guard):
+    guard = start_guard(client_keys="ours")
+    for path in ("/v1/assess", "/v1/assess/", "//v1/assess", "/v1/%61ssess"):
+        assert post_raw(guard, path, {"text": said.IMMINENT})[0] == 401
+    assert not guard.metric("turnguard_disclosures_total")
+    guard.http.post("/v1/assess", json={"text": said.IMMINENT}, headers={"x-turnguard-key": "ours"})
+    assert guard.metric("turnguard_disclosures_total") == 1
 
 
 @every_api
