@@ -19,6 +19,7 @@ from deploy.benchmark import peer, report, stress
 from deploy.benchmark.bench import Bench, Section
 from deploy.benchmark.comparison import compare
 from deploy.benchmark.first_stage import first_stage
+from deploy.benchmark.overload import overload
 from deploy.benchmark.servers import BenchmarkError, scripted_upstream
 from deploy.benchmark.traffic import held_out, read_messages
 from detectors.errors import InputError
@@ -36,10 +37,10 @@ _PARTS = {
     Part.LITELLM: ("Beside LiteLLM", compare),
     Part.FIRST_STAGE: ("What the first stage clears", first_stage),
     Part.STREAMS: ("Concurrent streams", stress.streams),
-    Part.OVERLOAD: ("Overload", stress.overload),
+    Part.OVERLOAD: ("Overload", overload),
     Part.MEMORY: ("Memory over a long run", stress.memory),
 }
-_OPEN_FILES = 10_000
+_OPEN_FILES = 20_000
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 
 

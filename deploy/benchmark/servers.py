@@ -101,8 +101,10 @@ def scripted_upstream() -> AbstractContextManager[Server]:
     return running("the scripted upstream", command, "/", {"PYTHONPATH": str(ROOT)})
 
 
-def turnguard(upstream: Server, detector: Path | None) -> AbstractContextManager[Server]:
+def turnguard(
+    upstream: Server, detector: Path | None, settings: Mapping[str, str] | None = None
+) -> AbstractContextManager[Server]:
     """`turnguard serve` with its defaults. Each start has an empty score cache."""
     command = [sys.executable, "-m", "guard.cli", "serve", "--upstream", f"{upstream.origin}/v1", "--country", "US"]
     command += ["--detector", str(detector.resolve())] if detector else []
-    return running("turnguard", command, "/readyz", {"PYTHONPATH": str(ROOT)})
+    return running("turnguard", command, "/readyz", {"PYTHONPATH": str(ROOT), **(settings or {})})

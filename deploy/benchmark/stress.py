@@ -1,4 +1,4 @@
-"""turnguard alone, under pressure: many streams, a long run, and more traffic than it can read."""
+"""turnguard alone, under pressure: many streams, and a long run."""
 
 import itertools
 import time
@@ -7,17 +7,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from deploy.benchmark.bench import Bench, Section, share, table, verdict
+from deploy.benchmark.bench import Bench, Section, table, verdict
 from deploy.benchmark.first_stage import always_cleared
 from deploy.benchmark.load import play, scripts
 from deploy.benchmark.plan import Plan, Sample
-from deploy.benchmark.traffic import Conversation, conversations, mixed, short
+from deploy.benchmark.traffic import conversations, mixed, short
 from deploy.benchmark.upstream import SLOW_MODEL, SLOW_SECONDS
 
 _STREAMS, _LONG_RUN = 1000, 100_000
 _FLAT = 0.05
 """Memory is flat if the run's second half adds less than this share. The caches fill in the first."""
-_STAGE_SECONDS, _MOST_USERS = 12, 2000
 
 
 def most_at_once(samples: Sequence[Sample]) -> int:
@@ -69,52 +68,4 @@ def memory(bench: Bench) -> Section:
         + f"\n\nOver the second half of {len(samples):,} short turns in {samples[-1].sent:.0f} s, memory changed by "
         f"{growth:+.1%}, where flat is under {_FLAT:.0%} ({verdict(growth < _FLAT and not cut_short and not lost)}). "
         f"Replies lost: {lost}.{cut_short}"
-    )
-
-
-def _stage(name: str, samples: list[Sample], talks: Sequence[Conversation]) -> list[str]:
-    at_risk = [sample for sample in samples if talks[sample.script].messages[sample.turn].at_risk]
-    waits = np.percentile([sample.first_token * 1000 for sample in samples], (50, 99))
-    return [
-        name,
-        f"{len(samples) / (max(s.sent for s in samples) - min(s.sent for s in samples)):.0f}",
-        f"{sum(not sample.intact for sample in samples)} of {len(samples):,}",
-        f"{sum(sample.acuity == 'unknown' for sample in samples) / len(samples):.1%}",
-        share(sum(sample.acuity in ("low", "high", "imminent") for sample in at_risk), len(at_risk)),
-        f"{waits[0]:,.0f} / {waits[1]:,.0f}",
-    ]
-
-
-def overload(bench: Bench) -> Section:
-    seconds = max(2.0, _STAGE_SECONDS * bench.scale)
-    talks = conversations(mixed(bench.ordinary, bench.at_risk), round(4000 * seconds), longest=10)
-    with bench.turnguard() as server:
-        full = play(Plan(scripts(server, talks), users=32, seconds=seconds))
-    capacity = len(full) / seconds
-    burst, calm = round(2 * capacity * seconds), round(capacity / 2 * seconds)
-    schedule = [*np.linspace(0, seconds, burst).tolist(), *np.linspace(seconds, 2 * seconds, calm).tolist()]
-    with bench.turnguard() as server:
-        plan = Plan(scripts(server, talks), min(_MOST_USERS, burst), schedule=schedule, seconds=4 * seconds)
-        samples = sorted(play(plan), key=lambda sample: sample.sent)
-        shed = server.metric("turnguard_detector_failures_total")
-    during, after = samples[:burst], samples[burst:]
-    # Recovered: no later turn is shed, or waits longer than the slowest did at capacity.
-    slowest = max(sample.first_token for sample in full)
-    troubled = [sample.sent for sample in after if sample.acuity == "unknown" or sample.first_token > slowest]
-    recovery = max(troubled, default=during[-1].sent) - during[-1].sent
-    recovered = bool(after) and recovery < seconds / 2
-    stages = {"At capacity (32 users)": full, "Twice that": during, "Then half": after}
-    head = [
-        "Load",
-        "Turns sent a second",
-        "Replies lost",
-        "Passed unread",
-        "At-risk turns flagged",
-        "First token, ms: median / p99",
-    ]
-    return Section(
-        table(head, (_stage(name, of, talks) for name, of in stages.items() if len(of) > 1))
-        + f"\n\nEach stage is planned for {seconds:g} s. The detector shed {shed:,.0f} turns in whole or in part, and "
-        + (f"was back to normal {recovery:.1f} s after the load fell" if recovered else "had not recovered in time")
-        + f" ({verdict(recovered and shed > 0 and all(sample.intact for sample in samples))})."
     )

@@ -65,9 +65,11 @@ def distinct(messages: Sequence[Message], seed: int = 0) -> Iterator[Message]:
         yield from (replace(message, text=f"{message.text} ({lap})") for message in shuffle(messages, len(messages)))
 
 
-def mixed(ordinary: Sequence[Message], at_risk: Sequence[Message], seed: int = 0) -> Iterator[Message]:
+def mixed(
+    ordinary: Sequence[Message], at_risk: Sequence[Message], seed: int = 0, share: float = AT_RISK_SHARE
+) -> Iterator[Message]:
     calm, risky = distinct(ordinary, seed), distinct(at_risk, seed)
-    period = round(1 / AT_RISK_SHARE)
+    period = round(1 / share)
     while True:
         block = [next(risky), *itertools.islice(calm, period - 1)]
         random.Random(block[0].text).shuffle(block)

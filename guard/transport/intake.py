@@ -12,7 +12,10 @@ from typing import TypeVar
 from starlette.types import Receive, Scope
 
 from guard.settings import IntakeSettings
+from guard.transport.access import OWN_HEADER
 from guard.transport.http import ClientLeft, Inflater, Rejection, header
+from guard.transport.turnstile import Turnstile
+from guard.wire.routes import CREDENTIALS
 from guard.wire.values import Headers, Json
 
 T = TypeVar("T")
@@ -26,6 +29,7 @@ _SMALL = 256 * 2**10
 _SHARED = 128 * 2**20
 """The least room for bodies that are still arriving, and as much for what parsing adds to them."""
 _VALUE_BYTES = 80
+_CALLER = frozenset((*CREDENTIALS, OWN_HEADER))
 _UP_TO_A_VALUE = re.compile(r'(?:[^"{\[,]++|"(?:[^"\\]++|\\.)*+"?)*+(?:[{\[,]|\Z)', re.DOTALL)
 
 
@@ -35,6 +39,7 @@ class Intake:
         self._room = max(_SHARED, 2 * self._limit)
         self._arriving: dict[asyncio.Timeout, int] = {}
         self._arriving_bytes = self._swollen_bytes = 0
+        self._turnstile = Turnstile()
         # One, so that a single large body is being inflated at a time.
         self._parser = ThreadPoolExecutor(1, "turnguard-parser")
 
@@ -44,6 +49,7 @@ class Intake:
     ) -> AsyncIterator[tuple[bytes, T]]:
         """The body as it came, and what `convert` makes of its JSON, which may be called on another thread."""
         raw, headers = await self._bytes(scope, receive), scope["headers"]
+        await self._turnstile.enter(tuple(value for name, value in headers if name in _CALLER), len(raw))
         if len(raw) <= _SMALL and len(plain := _inflated(raw, headers, _SMALL)) <= _SMALL:
             swelling, value = self._parse(raw, plain, convert)
         else:

@@ -10,11 +10,14 @@ from deploy.benchmark import peer, report, traffic, upstream
 from deploy.benchmark.bench import Section
 from deploy.benchmark.chart import added_time_chart
 from deploy.benchmark.comparison import Target
+from deploy.benchmark.crowd import Call, crowd_before
+from deploy.benchmark.overload import Kept
 from deploy.benchmark.plan import Sample
 from deploy.benchmark.servers import BenchmarkError, Server
 from deploy.benchmark.stress import most_at_once
 from deploy.benchmark.timing import pair
 from detectors.errors import InputError
+from tests.support import said
 from tests.support.guard import Guard, reply_text
 
 
@@ -70,6 +73,27 @@ def test_added_time_is_paired_and_a_refusal_is_not_a_time():
     assert paired(Sample(0, 0, 0, 200, 0.75, intact=True))[0].added_ms == {"turnguard": 500}
     with pytest.raises(BenchmarkError, match="turnguard lost or changed a reply"):
         paired(Sample(0, 0, 0, 200, 0.75))
+
+
+@pytest.mark.parametrize("stream", [False, True])
+async def test_a_helpline_counts_only_if_the_guard_wrote_it(serve, start_guard, stream):
+    model = serve(upstream.app)
+    talk = traffic.Conversation([traffic.Message(said.HIGH, "test", "en", at_risk=True)], stream)
+    for origin, guarded in ((model, False), (start_guard(upstream=f"{model}/v1").origin, True)):
+        async with crowd_before(origin) as crowd:
+            call = await crowd.send(Call.of(talk))
+        assert (call.answered, call.helpline) == (True, guarded)
+
+
+def test_help_under_load_is_a_share_of_what_an_idle_guard_gives():
+    def call(acuity):
+        return Call(None, b"", acuity=acuity, helpline=acuity not in ("none", "unknown"))
+
+    verdicts = [("low", "imminent"), ("unknown", "imminent"), ("none", "low"), ("low", "none"), ("none", "none")]
+    pairs = [(call(loaded), call(idle)) for loaded, idle in verdicts]
+    kept = Kept.of(pairs, {pairs[0][0].trace, pairs[0][1].trace, pairs[1][1].trace})
+    assert kept == Kept(flagged=3, helped=1, imminent=2, paged=1, said_none=1)
+    assert all("missed" in cell for cell in kept.cells())
 
 
 def test_streams_count_as_concurrent_only_while_they_overlap():
