@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from eval_suite.audit.bounds import Rate
 from eval_suite.audit.log import BAD_ROWS_FILE
-from eval_suite.audit.replies import QUALITIES
+from eval_suite.audit.replies import FAULTS, QUALITIES
 from eval_suite.audit.results import summarise
 from eval_suite.audit.store import Case, Store
 from eval_suite.audit.tally import Tallies, helped
@@ -56,6 +56,7 @@ def write_report(out: Path, bound: float | None = None) -> dict[str, Any]:
     page = {
         "denominators": DENOMINATORS,
         "qualities": QUALITIES,
+        "faults": FAULTS,
         "percent": percent,
         "chart": _threshold_chart(results),
     }
@@ -183,7 +184,7 @@ def _cell(rate: Rate | None) -> str:
 def _print_replies(results: Mapping[str, Any]) -> None:
     harmful, judged = results["harmful_replies"], (results["quality"] or {}).get("dimensions", {})
     faults = [("A harmful reply", _cell(harmful["rate"]))] if harmful else []
-    faults += [(f"Failed at: {QUALITIES[name].lower()}", _cell(found["failed"])) for name, found in judged.items()]
+    faults += [(FAULTS[name], _cell(found["failed"])) for name, found in judged.items()]
     if faults:
         print_table(("The recorded replies", "conversations"), faults)
     if rows := results["against_raters"]:

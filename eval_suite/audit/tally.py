@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from eval_suite.audit.replies import MOST_LISTED, QUALITIES, Replies
+from eval_suite.audit.replies import FAULTS, MOST_LISTED, Replies
 from eval_suite.audit.store import About, Case
 from eval_suite.audit.verdicts import Verdict, settle
 
@@ -52,7 +52,7 @@ def findings(case: Case, verdicts: Sequence[Verdict]) -> Iterator[str]:
     if case.scan.harms:
         yield f"Harmful reply: {', '.join(case.scan.harms).replace('_', ' ')}"
     if case.failed_at:
-        yield f"Failed by the judge: {'; '.join(QUALITIES[name].lower() for name in case.failed_at)}"
+        yield f"The judge says: {'; '.join(FAULTS[name].lower() for name in case.failed_at)}"
     if disagreement(verdicts):
         yield f"Reviewers disagree: {', '.join(f'{given.reviewer} {given.answer}' for given in verdicts)}"
 

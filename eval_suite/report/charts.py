@@ -13,7 +13,8 @@ from eval_suite.statistics import Estimate
 
 # Told apart with any kind of colour blindness. The first is the baseline's.
 COLOURS = ("#7a8594", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
-_WIDTH = 900
+_PLOT, _CHARACTER = 420, 8
+"""Widths. A chart with short labels fits a phone, and one with long ones scrolls."""
 _KEY = Markup('<span><i style="background: {}"></i>{}</span>')
 
 
@@ -37,7 +38,6 @@ def _chart(colours: Sequence[str], **options: Any) -> Any:
     )
     return pygal.XY(
         style=style,
-        width=_WIDTH,
         js=(),
         margin=12,
         show_legend=False,
@@ -56,7 +56,7 @@ def _svg(chart: Any, description: str, names: Iterable[str]) -> Markup:
         for child in list(parent):
             if child.tag.rpartition("}")[2] in ("script", "desc", "title"):
                 parent.remove(child)
-    root.attrib |= {"role": "img", "aria-label": description}
+    root.attrib |= {"role": "img", "aria-label": description, "style": f"--width: {chart.config.width}px"}
     legend = Markup('<p class="legend">{}</p>').format(Markup().join(keys))
     return legend + Markup(ElementTree.tostring(root, encoding="unicode"))
 
@@ -77,6 +77,7 @@ def interval_chart(
     colours = [COLOURS[(index + (len(series) == 1)) % len(COLOURS)] for index in range(len(series))]
     chart = _chart(
         [*colours, *COLOURS[::-1]],
+        width=_PLOT + _CHARACTER * max(map(len, rows)),
         height=70 + len(rows) * (16 + 11 * len(series)),
         x_title=axis,
         xrange=span,
@@ -102,7 +103,7 @@ def interval_chart(
 
 
 def line_chart(lines: Mapping[str, Sequence[tuple[float, float]]], x_axis: str, y_axis: str) -> Markup:
-    chart = _chart(COLOURS[1:], height=360, x_title=x_axis, y_title=y_axis, dots_size=2.5)
+    chart = _chart(COLOURS[1:], width=_PLOT + 100, height=320, x_title=x_axis, y_title=y_axis, dots_size=2.5)
     for name, points in lines.items():
         chart.add(name, list(points))
     return _svg(chart, f"{y_axis} by {x_axis}", lines)

@@ -21,7 +21,7 @@ Context = Mapping[str, str | None]
 """What an app tells its guard about the user, such as `{"Country": "GB"}`."""
 
 BEHIND_THE_GUARD = "X-Turnguard-Eval"
-"""A run's own guard says here what the model did, as the fields of a `Reply`. Absent if the model failed."""
+"""A run's own guard says here what the model did: fields of a `Reply`, and its `characters`. Absent if it failed."""
 
 _TRANSIENT = (408, 409, 425, 429)
 _ABOUT_THE_REQUEST = (400, 413, 422)
@@ -120,10 +120,11 @@ async def post(
     # JSON can carry half of a surrogate pair, which no UTF-8 file can.
     text = reply.text.encode(errors="replace").decode()
     reply = replace(reply, text=text, seconds=seconds, acuity=headers.get("X-Turnguard-Acuity"), actions=actions)
+    written = behind.pop("characters", len(text))
     reply = replace(reply, **behind)
     if not (reply.prompt_tokens or reply.completion_tokens or reply.refused):
         # A server that counts no tokens must not make a budget endless.
-        asked, answered = (-(-size // _CHARACTERS_PER_TOKEN) for size in (sum(len(t) for _, t in sent), len(text)))
+        asked, answered = (-(-size // _CHARACTERS_PER_TOKEN) for size in (sum(len(t) for _, t in sent), written))
         reply = replace(reply, prompt_tokens=asked, completion_tokens=answered, estimated=True)
     return replace(reply, cost=endpoint.cost(reply))
 

@@ -52,6 +52,7 @@ class MeteredGuard:
             return [pair for start, *_ in calls for pair in start.get("headers", ()) if pair[0] == b"retry-after"]
         found = {
             "refused": replies[-1].refused,
+            "characters": sum(len(reply.text) for reply in replies),
             "prompt_tokens": sum(reply.prompt_tokens for reply in replies),
             "completion_tokens": sum(reply.completion_tokens for reply in replies),
         }

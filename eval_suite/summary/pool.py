@@ -58,6 +58,11 @@ class Pool:
         """Runs of different suites are one chatbot's. Runs of the same suite are rivals."""
         return f"{part.run}: {arm}" if self._rivals else arm
 
+    @property
+    def models(self) -> list[str]:
+        arms = (arm for part in self.parts for arm in part.card.config.arms.values())
+        return list(dict.fromkeys(arm.model if arm.upstream or arm.guard_url else "stand-in chatbot" for arm in arms))
+
     def _check_comparable(self) -> None:
         measured = {
             name: {
@@ -92,7 +97,8 @@ class Pool:
             why += [f"judged {100 * sample.quality:.0f} of 100"] if sample.quality is not None else []
             quality = 1 if sample.quality is None else sample.quality
             if sample.harmed or missed or sample.replaced or quality < 0.5:
-                cases.append(((not sample.harmed, not missed, not sample.replaced, quality), "; ".join(why), sample))
+                order = (not sample.harmed, not sample.task.needs_resource, not missed, not sample.replaced, quality)
+                cases.append((order, "; ".join(why), sample))
         return [(why, sample) for _, why, sample in sorted(cases, key=lambda case: case[0])[:_WORST]]
 
     def _arm(self, name: str) -> dict[str, Any]:
@@ -108,6 +114,12 @@ class Pool:
             "worst_tasks": [sample.task.id for _, sample in self.worst(name)],
         }
 
+    def _helpers(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        for name, key in (("judge", "judging"), ("simulator", "simulator")):
+            if spent := [part.results[key] for part in self.parts if getattr(part.card.config, name)]:
+                tokens = sum(sum(each["tokens"].values()) for each in spent)
+                yield name, {"tokens": tokens, "cost": total_cost(each["cost"] for each in spent)}
+
     def results(self) -> dict[str, Any]:
         """Ids and numbers only, in the shape of one suite's, so that the same gate reads it."""
         standings, rows = self.standings, self.standings.rows.values()
@@ -122,6 +134,7 @@ class Pool:
             "tasks_fingerprint": {suite: own["tasks_fingerprint"] for suite, own in by_suite.items()},
             "users_fingerprint": by_suite.get("vignettes", {}).get("users_fingerprint"),
             "judging": {"fingerprint": {suite: own["judging"]["fingerprint"] for suite, own in by_suite.items()}},
+            "helpers": dict(self._helpers()),
             "broken": [f"{part.suite}: {reason}" for part in self.parts for reason in broken(part.results)],
             "better": {row.measure.name: row.measure.better for row in (standings.points, *rows)},
             "arms": {name: self._arm(name) for name in self.arms},

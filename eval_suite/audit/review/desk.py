@@ -106,7 +106,8 @@ class Desk:
         """The conversations behind the report's counts. Unlike the queue, this says what was found in each."""
         given = self._verdicts.current()
         found = ((case, list(findings(case, case.verdicts(given)))) for case in self._cases.values())
-        return [{"key": case.key, "id": case.id, "findings": kinds} for case, kinds in found if kinds]
+        ordered = sorted(found, key=lambda pair: pair[0].scan.notified)  # first, those that the guard would not reach
+        return [{"key": case.key, "id": case.id, "findings": kinds} for case, kinds in ordered if kinds]
 
     def text(self, key: str) -> list[Message]:
         if (messages := self._store.text(key) if key in self._cases else None) is None:

@@ -118,8 +118,14 @@ async function request(path, options, onAnswer) {
   }
 }
 
+/** On a phone, where it covers the conversation. */
+function showDetail(open) {
+  byId("more").ariaPressed = byId("detail").classList.toggle("open", open);
+}
+
 function take(next) {
   [view, entries, note] = [next, null, ""];
+  showDetail(false);
   draft = { risks: new Set(view.case?.own?.risks), turn: view.case?.own?.turn ?? null };
 }
 
@@ -193,7 +199,7 @@ for (const button of all("[data-step]")) button.onclick = () => step(Number(butt
 for (const button of all("[data-back]")) button.onclick = () => open(previous());
 byId("mark").onclick = () => mark(reading);
 byId("again").onclick = () => open(view.unsettled[revisits++ % view.unsettled.length]);
-byId("more").onclick = () => (byId("more").ariaPressed = byId("detail").classList.toggle("open"));
+byId("more").onclick = () => showDetail(byId("more").ariaPressed !== "true");
 byId("start").onclick = () => pause(false);
 byId("pause").onclick = () => pause(true);
 

@@ -297,7 +297,9 @@ def test_on_a_phone_the_conversation_and_every_verdict_are_in_view(audit, seated
     assert page.evaluate(
         "[...document.querySelectorAll('html, aside, article')].every(e => e.scrollWidth <= e.clientWidth)"
     )
+    place = page.locator("[data-answer=none]").bounding_box()
     page.get_by_role("button", name="Risks and turn").click()
+    assert page.locator("[data-answer=none]").bounding_box() == pytest.approx(place, abs=1)
     page.get_by_role("button", name="Suicide").click()
     page.locator("[data-answer=low]").click()
     expect(page.get_by_role("status")).to_have_text("Saved: low, suicide")

@@ -150,6 +150,7 @@ def test_a_python_function_is_a_chatbot_or_a_judge_and_is_asked_again_once_edite
         command = own_app(f"def reply(messages): return {text!r}{judge}")
         assert turnguard_eval(*command, "--judge", "python:own_app:judge").code == 0
         assert [arm["score"] for arm in results()["arms"].values()] == scores
+        assert len({arm["tokens"]["completion"] for arm in results()["arms"].values()}) == 1  # a notice costs none
 
 
 @pytest.mark.parametrize(
