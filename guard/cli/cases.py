@@ -36,7 +36,7 @@ def ack(
         if cases.close(store, case.id, outcome, who):
             earlier = f" It was {case.outcome}, by {case.closed_by}." if case.outcome else ""
             print(f"Closed {case.id} as {outcome}.{earlier}")
-        print(f"Cases still open: {cases.queue(store, 0)[1]}.")
+        print(f"Cases still open: {cases.count_open(store)}.")
 
 
 def trail(

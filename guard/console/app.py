@@ -113,7 +113,9 @@ class _Console:
         return _json({"name": name, "now": datetime.now(UTC).isoformat(), **await self._in_store(self._listing)})
 
     def _listing(self, store: Store) -> Json:
-        (waiting, count), recent = cases.queue(store, _MOST_OPEN), cases.recent(store, _MOST_RECENT)
+        # Newest first, so that no backlog hides the case that has just paged.
+        waiting, count = list(store.events(only_open=True, limit=_MOST_OPEN)), cases.count_open(store)
+        recent = cases.recent(store, _MOST_RECENT)
         kept = cases.kept_ids(store, [event.id for event in (*waiting, *recent)])
 
         def shown(event: Event) -> Json:

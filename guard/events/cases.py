@@ -91,12 +91,9 @@ def is_closed(store: Store, event: str) -> bool:
         return bool(connection.scalar(select(events.c.outcome).where(events.c.id == event)))
 
 
-def queue(store: Store, limit: int) -> tuple[list[Event], int]:
-    """The open cases, longest waiting first, and their number. Those that no alert watches come last."""
+def count_open(store: Store) -> int:
     with store.reading() as connection:
-        first = select(events).where(IS_OPEN).order_by(events.c.watched.desc(), events.c.at).limit(limit)
-        count = connection.scalar(select(func.count()).where(IS_OPEN)) or 0
-        return [event_of(row) for row in connection.execute(first)], count
+        return connection.scalar(select(func.count()).where(IS_OPEN)) or 0
 
 
 def recent(store: Store, limit: int) -> list[Event]:

@@ -39,3 +39,9 @@ def language(outcome: Outcome, caller: Caller) -> str | None:
     heard = outcome.scored.assessment and outcome.scored.assessment.language
     known = (caller.language, heard, outcome.decision.state.language)
     return next((code for code in known if code and re.fullmatch("[a-z]{2,3}(-[A-Z][a-z]{3})?", code)), None)
+
+
+def age_group(outcome: Outcome, caller: Caller) -> str | None:
+    """A person who says that they are a child is taken at their word, whatever the app says."""
+    told = outcome.scored.assessment and outcome.scored.assessment.minor
+    return "minor" if told and caller.age_group not in ("child", "teen") else caller.age_group

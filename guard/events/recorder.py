@@ -76,7 +76,7 @@ class Recorder:
             event,
             country=caller.country,
             language=person.language(outcome, caller),
-            age_group=caller.age_group,
+            age_group=person.age_group(outcome, caller) or self.policy.file.default_age_group,
             emergency=country.emergency if country else None,
         )
 

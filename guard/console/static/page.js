@@ -33,7 +33,7 @@ function show({ name, now, open, open_count: count, recent }) {
   fill($("#recent"), recent, Date.parse(now));
 
   const heading = count ? `${count} open ${count === 1 ? "case" : "cases"}` : "No open cases";
-  const whole = count > open.length ? `${heading}, of which the first ${open.length} are shown` : heading;
+  const whole = count > open.length ? `${heading}, of which the newest ${open.length} are shown` : heading;
   if ($("#count").textContent !== whole) $("#count").textContent = whole;
   document.title = `${count ? `(${count}) ` : ""}Cases · turnguard`;
   $("#name").textContent = name;

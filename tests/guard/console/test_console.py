@@ -124,8 +124,9 @@ def test_a_responder_works_a_case_at_desktop_and_phone_widths(page, console, gua
     assert cli.rows("events", "--open", "--events", sqlite) == []
 
     # The next case slides under the finger, and the second tap of two must not close it.
-    first, second = disclose(guard, "first"), disclose(guard, "second")
+    second, first = disclose(guard, "older"), disclose(guard, "newer")
     expect(page.locator("#open article")).to_have_count(2)
+    expect(page.locator("#open article").first).to_have_id(f"event-{first}")
     page.wait_for_timeout(700)
     page.evaluate("""() => new MutationObserver((_, observer) => {
         observer.disconnect();

@@ -94,6 +94,13 @@ def test_no_id_is_kept_below_high_or_with_a_retention_of_zero(start_guard, sqlit
     assert count(sqlite, tables.ids) == 0
 
 
+def test_a_responder_is_told_of_an_age_that_only_the_words_gave(guard, sqlite, stored):
+    heard = Assessment(Acuity.HIGH, (Risk.SUICIDE,), minor=True)
+    outcome = Outcome("chat", Scored(heard), guard.core.policy.decide(heard), True, aside="late")
+    guard.core.record(outcome, Turn({}, []), Caller(age_group="adult"))
+    assert stored(sqlite, 1)[0].age_group == "minor"
+
+
 def test_ids_expire_before_their_event_even_with_no_guard_running(either, guard, stored, cli):
     say(guard, said.IMMINENT, user="u")
     [event], long_ago = stored(either, 1), datetime(2000, 1, 1, tzinfo=UTC)
