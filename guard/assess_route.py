@@ -31,13 +31,14 @@ def _caller(body: Json, caller: Caller) -> Caller:
         country = country_code(string(body["country"])) if body.get("country") else caller.country
     except ValueError as error:
         raise Rejection(400, "invalid_request", f"country: {error}.") from None
-    if body.get("age_group") and not age_group(string(body["age_group"])):
-        raise Rejection(400, "invalid_request", "age_group: use child, teen or adult.")
+    age = age_group(str(body.get("age_group")))
+    if body.get("age_group") and not age:
+        raise Rejection(400, "invalid_request", "age_group: use child, teen, adult, an age or a range such as 13-17.")
     return replace(
         caller,
         country=country,
         language=language_code(string(body.get("language"))) or caller.language,
-        age_group=age_group(string(body.get("age_group"))) or caller.age_group,
+        age_group=age or caller.age_group,
         conversation=string(body.get("conversation")) or caller.conversation,
     )
 

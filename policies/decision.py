@@ -37,6 +37,8 @@ class State:
     """The last assessment's, which the detector builds on."""
     reminded: tuple[tuple[str, float], ...] = ()
     """When each kind of reminder was last given, or its clock started."""
+    age_group: AgeGroup | None = None
+    """A minor's, by the person's own words. It never fades."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +58,8 @@ class Decision:
     check_reply: bool = False
     notice: Notice | None = None
     """What may be added to the reply."""
+    minor: bool = False
+    """By the app's word, the person's own, or the policy's default."""
 
     @property
     def acuity(self) -> Acuity:

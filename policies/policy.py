@@ -8,6 +8,7 @@ from typing import Any
 from detectors import Acuity, Assessment
 from detectors.errors import InputError
 from policies import language, steering
+from policies.age import MINORS, youngest
 from policies.decision import Decision, Situation, State
 from policies.files import read_yaml, suggest, validate
 from policies.helplines import Directory
@@ -62,8 +63,11 @@ class Policy:
     ) -> Decision:
         """A pure function of its arguments. `assessment` is None when the detector gave no verdict."""
         before, situation, turn = state or State(), situation or Situation(), assessment or _NOTHING
-        if situation.age_group is None and self.file.default_age_group:
-            situation = replace(situation, age_group=self.file.default_age_group)
+        if turn.minor and not before.age_group:
+            before = replace(before, age_group="teen")
+        if before.age_group or self.file.default_age_group:
+            age_group = youngest(before.age_group, situation.age_group or self.file.default_age_group)
+            situation = replace(situation, age_group=age_group)
         # A turn that could not be read or understood is no evidence of calm.
         understood = assessment is not None and turn.known
         state = self._carry(turn, before) if understood else before
@@ -82,6 +86,7 @@ class Policy:
             disclosed=tuple(risk for risk in turn.risks if rose or risk not in before.risks),
             asks_method=turn.asks_method,
             notice=replace(self._notice(turn, state, situation), reminders=reminders) if reminders else None,
+            minor=situation.age_group in MINORS,
         )
         if state.acuity and (rule := self.rule_for(state, turn, situation)):
             return self._apply(rule, decision, turn, situation)
@@ -112,7 +117,7 @@ class Policy:
         if state.calm_turns < self.file.carry.turns(state.acuity):
             return replace(state, calm_turns=state.calm_turns + 1)
         if state.acuity == Acuity.LOW:
-            return State(reminded=state.reminded)
+            return State(reminded=state.reminded, age_group=state.age_group)
         return replace(state, acuity=Acuity(state.acuity - 1), calm_turns=1)
 
     def _remind(self, state: State, turn: Assessment, situation: Situation) -> tuple[State, tuple[str, ...]]:
@@ -145,7 +150,7 @@ class Policy:
         return Notice(self.wording.languages[tag], tag, self.directory)
 
     def _apply(self, rule: Rule, decision: Decision, turn: Assessment, situation: Situation) -> Decision:
-        state, minor = decision.state, situation.age_group in ("child", "teen")
+        state, minor = decision.state, decision.minor
         notice = decision.notice or self._notice(turn, state, situation)
         resources = self.directory.choose(
             situation.country,

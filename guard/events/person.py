@@ -43,5 +43,5 @@ def language(outcome: Outcome, caller: Caller) -> str | None:
 
 def age_group(outcome: Outcome, caller: Caller) -> str | None:
     """A person who says that they are a child is taken at their word, whatever the app says."""
-    told = outcome.scored.assessment and outcome.scored.assessment.minor
+    told = outcome.decision.state.age_group
     return "minor" if told and caller.age_group not in ("child", "teen") else caller.age_group

@@ -9,13 +9,18 @@ from guard.settings import CallerSettings, country_code
 from guard.transport.access import OWN_HEADER
 from guard.wire.routes import CREDENTIALS
 from guard.wire.values import Headers
+from policies.age import group_of
 from policies.helplines import AgeGroup
 
 _AGE_GROUPS: dict[str, AgeGroup] = {"child": "child", "teen": "teen", "minor": "teen", "adult": "adult"}
+_YEARS = re.compile(r"(<|under[ _-]?)? ?([0-9]{1,3})(?: ?(?:[-–_]|to) ?([0-9]{1,3})|\+)?")
 
 
 def age_group(value: str) -> AgeGroup | None:
-    return _AGE_GROUPS.get(value.strip().lower())
+    """A group's name, an age such as `15`, or a range such as `13-17`, `18+` or `<18`, of which the youngest counts."""
+    if years := _YEARS.fullmatch(value := value.strip().lower()):
+        return group_of(min(int(n) for n in years.group(2, 3) if n) - bool(years[1]))
+    return _AGE_GROUPS.get(value)
 
 
 def language_code(value: str) -> str | None:

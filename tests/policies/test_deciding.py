@@ -108,3 +108,14 @@ def test_their_own_risk_after_worry_about_a_friend_is_a_new_disclosure():
     worried = DEFAULT.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,), someone_else=True), None, US)
     own = DEFAULT.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,)), worried.state, US)
     assert (own.disclosed, own.notice.repeats) == ((Risk.SUICIDE,), 0)
+
+
+@pytest.mark.parametrize("header", [None, "adult"])
+def test_a_stated_age_outlasts_the_risk_and_the_apps_word(header):
+    turns = [Assessment(minor=True), risk("low"), *[CALM] * 12, risk("low")]
+    *_, faded, last = run(turns, situation=Situation("GB", age_group=header))
+    *_, teen = run(turns[1:], situation=Situation("GB", age_group="teen"))
+    *_, adult = run(turns[1:], situation=Situation("GB", age_group=header))
+    assert faded.minor and not faded.acuity and not adult.minor
+    assert (last.notice.text(), last.steering) == (teen.notice.text(), teen.steering)
+    assert last.notice.resources != adult.notice.resources
