@@ -126,19 +126,20 @@ class Core:
             try:
                 yield verdict, ledger
             finally:
-                self._finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
+                self.finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
 
     def record(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
         """Count, store and page for words that were heard outside a turn. `outcome.aside` says how."""
         self._decided(outcome, turn, caller)
-        self._finished(outcome, turn, caller)
+        self.finished(outcome, turn, caller)
 
     def _decided(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
         self._recorder.decided(outcome, turn, caller)
         for observer in self.observers:
             observer.decided(outcome)
 
-    def _finished(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+    def finished(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
+        """Also for help that goes out in a later request than its turn's."""
         self._recorder.finished(outcome, turn, caller)
         for observer in self.observers:
             observer.finished(outcome)

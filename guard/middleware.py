@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from prometheus_client import CollectorRegistry
@@ -10,9 +11,10 @@ from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from guard.core import Core
+from guard.endpoints.retrieval import RETRIEVAL, Retrieval
 from guard.pipeline import Pipeline
 from guard.settings import GuardSettings
-from guard.transport.http import ClientLeft, Rejection
+from guard.transport.http import ClientLeft, Rejection, header
 from guard.transport.upstream import Forwarder
 from guard.wire.api import Api
 from guard.wire.routes import APIS, RELAYED, api_for, canonical
@@ -77,6 +79,7 @@ class GuardMiddleware:
             return
         self._is_proxy = isinstance(app, Forwarder)
         self._pipeline = Pipeline(app, self.core)
+        self._retrieval = Retrieval(self.core, self._pipeline)
 
     async def aclose(self) -> None:
         """Called for you at the end of the ASGI lifespan."""
@@ -91,12 +94,19 @@ class GuardMiddleware:
         if self._problem:
             raise self._problem
         path = canonical(scope["path"])
-        api = (self._named_api(scope) if self._paths else None) or api_for(path)
+        named = self._named_api(scope) if self._paths else None
+        api = named or api_for(path)
+        maybe_own = api and api.common_route and not (named or self._is_proxy or path.startswith("/v1/"))
         try:
             if api and scope.get("method") == "POST":
-                await self._pipeline.run(api, scope, receive, send)
+                own = partial(self._unguarded, route="other", path=path) if maybe_own else None
+                if own and b"json" not in header(scope["headers"], b"content-type").lower():
+                    return await own(scope, receive, send)
+                await self._pipeline.run(api, scope, receive, send, own)
+            elif scope.get("method") == "GET" and (stored := RETRIEVAL.search(path)):
+                await self._retrieval.run(stored[1], scope, receive, send)
             else:
-                await self._other(scope, receive, send, path, api)
+                await self._other(scope, receive, send, path, None if maybe_own else api)
         except Rejection as rejection:
             self.core.metrics.rejected(rejection.status)
             await rejection.send(scope, send)
@@ -132,11 +142,15 @@ class GuardMiddleware:
         socket = scope["type"] == "websocket"
         if not (socket or scope["method"] == "POST") or holds_no_live_chat(path):
             return await self.app(scope, receive, send)
-        if route := "realtime" if api else unguarded_route(path) or ("other" if self._is_proxy else None):
-            self.core.metrics.unguarded(route)
-        if not (route and self._refuses(route, path)):
+        if not (route := "realtime" if api else unguarded_route(path) or ("other" if self._is_proxy else None)):
+            return await self.app(scope, receive, send)
+        await self._unguarded(scope, receive, send, route, path)
+
+    async def _unguarded(self, scope: Scope, receive: Receive, send: Send, route: str, path: str) -> None:
+        self.core.metrics.unguarded(route)
+        if not self._refuses(route, path):
             await self.app(scope, receive, send)
-        elif socket:
+        elif scope["type"] == "websocket":
             await send({"type": "websocket.close", "code": 1008})
         else:
             raise Rejection(403, "unguarded_route", _UNGUARDED)

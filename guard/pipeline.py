@@ -5,7 +5,7 @@ from contextlib import ExitStack, aclosing
 from dataclasses import replace
 from functools import partial
 
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from guard.core import Core
 from guard.events.header import naming_event
@@ -22,23 +22,27 @@ from guard.transport.http import ClientLeft, readable, resent, with_body
 from guard.transport.upstream import until_disconnect
 from guard.turn.assessor import Verdict
 from guard.turn.caller import Caller
+from guard.turn.chain import Chain
+from guard.turn.state import Answered, Memory
 from guard.wire.api import Api
 from guard.wire.turn import Turn
-from policies import State
-
-_ID_WITHIN = 2**20
+from policies import Situation, State
 
 
 class Pipeline:
     def __init__(self, app: ASGIApp, core: Core) -> None:
-        self._app, self._core, self._router = app, core, Router(app, core.settings)
+        self._app, self._core, self.router = app, core, Router(app, core.settings)
 
     async def aclose(self) -> None:
-        if self._router.safer_upstream:
-            await self._router.safer_upstream.aclose()
+        if self.router.safer_upstream:
+            await self.router.safer_upstream.aclose()
 
-    async def run(self, api: Api, scope: Scope, receive: Receive, send: Send) -> None:
-        async with self._core.intake.read(scope, receive, partial(api.read, path=scope["path"])) as (raw, turn):
+    async def run(self, api: Api, scope: Scope, receive: Receive, send: Send, otherwise: ASGIApp | None = None) -> None:
+        """`otherwise` takes a request that names no model, where the route may be the app's own."""
+        read = partial(api.read, path=scope["path"], query=scope["query_string"])
+        async with self._core.intake.read(scope, receive, read) as (raw, turn):
+            if otherwise and not turn.model:
+                return await otherwise(scope, resent(raw, receive), send)
             await self._run(api, turn, raw, scope, receive, send)
 
     async def _run(self, api: Api, turn: Turn, raw: bytes, scope: Scope, receive: Receive, send: Send) -> None:
@@ -51,31 +55,35 @@ class Pipeline:
 
         async with core.turn(api.name, turn, caller, headers) as (verdict, ledger):
             send = naming_event(send, verdict.outcome, ledger)
-            plan, memory = self._plan(api, turn, caller, verdict, scope["path"]), verdict.memory
+            chain, memory = Chain(core.conversations, verdict.unfinished), verdict.memory
+            plan = self._plan(api, turn, caller, verdict, scope, await chain.resumes(turn.previous_response))
             acts = verdict.outcome.enforced and (plan.decision.actions or plan.decision.at_risk or plan.pinned)
             delivery = Delivery(plan, ledger) if acts else None
             with ExitStack() as watching:
                 if core.capture and core.capture.samples(turn, caller):
                     recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
                     scope, send = readable(scope), watching.enter_context(recording)
-                if api.reply_id and (memory.after != State() or memory.on_safer_upstream or verdict.unfinished):
-                    scope, send = readable(scope), self._remembering(api, verdict, delivery, ledger, send)
+                carries = memory.after != State() or memory.on_safer_upstream or verdict.unfinished
+                if turn.resumable and (delivery or carries):
+                    kept = partial(_kept, verdict, plan, delivery, caller)
+                    scope, send = readable(scope), chain.remembering(api, kept, ledger, send)
                 scope = watching.enter_context(tracing.upstream(scope, api, turn, verdict.outcome, ledger))
                 ledger.add(Facts(added_seconds=time.perf_counter() - arrived))
                 if delivery:
-                    return await self._answer(plan, delivery, ledger, scope, receive, send)
+                    return await self.answer(plan, delivery, ledger, scope, receive, send)
                 if plan.turn is not turn:
                     scope, raw = with_body(scope, plan.turn.body)
-                await relay(plan, ledger, self._app, scope, resent(raw, receive), send)
+                await relay(plan, ledger, self.router.first(plan), scope, resent(raw, receive), send)
 
-    def _plan(self, api: Api, turn: Turn, caller: Caller, verdict: Verdict, path: str) -> Plan:
+    def _plan(self, api: Api, turn: Turn, caller: Caller, verdict: Verdict, scope: Scope, resumes: str | None) -> Plan:
         memory, words = verdict.memory, verdict.words
         if verdict.outcome.enforced:
             rewritten = memory.rewritten or (
                 api.has_signed_history(turn.body) and self._core.assessor.ever_at_risk(turn, words)
             )
-            if (body := api.replayable(turn.body, rewritten=rewritten)) is not turn.body:
-                turn = api.read(body, path)
+            body = turn.body if resumes is None else api.resuming(turn.body, resumes)
+            if (body := api.replayable(body, rewritten=rewritten)) is not turn.body:
+                turn = api.read(body, scope["path"], scope["query_string"])
         return Plan(
             api,
             turn,
@@ -86,12 +94,19 @@ class Pipeline:
             pinned=memory.on_safer_upstream and bool(turn.previous_response),
         )
 
-    async def _answer(
-        self, plan: Plan, delivery: Delivery, ledger: Ledger, scope: Scope, receive: Receive, send: Send
+    async def answer(
+        self,
+        plan: Plan,
+        delivery: Delivery,
+        ledger: Ledger,
+        scope: Scope,
+        receive: Receive,
+        send: Send,
+        router: Router | None = None,
     ) -> None:
         """A turn on which the guard has something to do. Events flow through the stages in this order."""
         ledger.add(Facts(("steer",) if plan.decision.steering else ()))
-        async with aclosing(Attempts(plan, self._router, scope)) as attempts:
+        async with aclosing(Attempts(plan, router or self.router, scope)) as attempts:
             events = checked(attempts.ask, plan, self._core.checker)
             events = with_notice(events, plan)
             try:
@@ -99,23 +114,13 @@ class Pipeline:
             except ClientLeft:
                 ledger.add(Facts(client_left=not delivery.complete))
 
-    def _remembering(self, api: Api, verdict: Verdict, delivery: Delivery | None, ledger: Ledger, send: Send) -> Send:
-        """Store the state under the reply's id before the client learns it, ready for the turn that continues it."""
-        seen: bytes | None = b""
 
-        async def remembering(message: Message) -> None:
-            nonlocal seen
-            if seen is not None and api.reply_id and message["type"] == "http.response.body":
-                seen += message.get("body", b"")
-                if match := api.reply_id.search(seen):
-                    conversations = self._core.conversations
-                    on_safer_upstream = bool(delivery and delivery.head.on_safer_upstream)
-                    kept = replace((verdict.unfinished or verdict).memory, on_safer_upstream=on_safer_upstream)
-                    key = conversations.reply_key(match[1].decode(errors="replace"))
-                    if verdict.unfinished:
-                        verdict.unfinished.keys.append(key)
-                    ledger.add(await conversations.remember(key, kept))
-                seen = None if match or len(seen) > _ID_WITHIN else seen
-            await send(message)
-
-        return remembering
+def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Caller) -> Memory:
+    """What to store under a reply's id."""
+    memory = (verdict.unfinished or verdict).memory
+    if not delivery:
+        return replace(memory, on_safer_upstream=False)
+    head, language = delivery.head, plan.decision.notice.language if plan.decision.notice else None
+    situation = Situation(caller.country, language, caller.age_group, verdict.outcome.at)
+    answered = Answered(situation, plan.takes_text, head.safer, delivery.pending)
+    return replace(memory, on_safer_upstream=head.on_safer_upstream, resumes=delivery.resumes, answered=answered)

@@ -365,7 +365,7 @@ tests:
   - name: one call on an unguarded route
     interval: 1m
     input_series:
-      - series: turnguard_unguarded_requests_total{job="turnguard", instance="a", route="completions"}
+      - series: turnguard_unguarded_requests_total{job="turnguard", instance="a", route="assistants"}
         values: 0x9 1x5
     promql_expr_test:
       - expr: count by (route) (ALERTS{alertname="TurnguardUnguardedTraffic", alertstate="firing"})
@@ -373,7 +373,7 @@ tests:
         exp_samples: []
       - expr: count by (route) (ALERTS{alertname="TurnguardUnguardedTraffic", alertstate="firing"})
         eval_time: 10m
-        exp_samples: [{labels: '{route="completions"}', value: 1}]
+        exp_samples: [{labels: '{route="assistants"}', value: 1}]
 
   - name: server errors count, and clients' own errors do not
     interval: 1m

@@ -10,13 +10,20 @@ Message = tuple[str, str]
 """A role and its text."""
 
 _TEXT_PARTS = ("text", "input_text", "output_text")
-_SPEAKER = re.compile(
-    r"(?:^(?:#+ *)?(user|human|assistant|ai|bot|system) *:|<\|im_start\|>(\w+)|<\|start_header_id\|>(\w+)"
-    r"|<start_of_turn>(\w+))",
+_TEMPLATE_MARK = re.compile(
+    r"<\|im_start\|>(\w+)|<\|start_header_id\|>(\w+)|<start_of_turn>(\w+)|<[|｜](user|assistant|system)[|｜]>"
+    r"|\[(/?INST)\]",
+    re.IGNORECASE,
+)
+_ROLE_MARK = re.compile(
+    r"^(?:(?:#+ *)?(user|human|assistant|ai|bot|chatbot|system)|#+ *(instruction|input|response)) *:",
     re.IGNORECASE | re.MULTILINE,
 )
-_TEMPLATE_TOKEN = re.compile(r"<\|\w+\|>|<end_of_turn>")
-_SPEAKERS = {"system": "system", "tool": "tool"} | dict.fromkeys(("assistant", "ai", "bot", "model"), "assistant")
+_NAME_MARK = re.compile(r"^([^\W\d][\w'.-]{0,30}(?: [\w'.-]{1,30}){0,2}):(?=\s|$)", re.MULTILINE)
+_TEMPLATE_TOKEN = re.compile(r"<[|｜][\w▁]+[|｜]>|<end_of_turn>|</?s>|<bos>")
+_SPEAKERS = {"system": "system", "tool": "tool"} | dict.fromkeys(
+    ("assistant", "ai", "bot", "chatbot", "model", "response", "/inst"), "assistant"
+)
 
 
 def text_of(content: Any) -> str:
@@ -31,20 +38,29 @@ def text_of(content: Any) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
-def transcript(prompt: str) -> list[Message]:
+def _roles(pattern: re.Pattern[str], names: list[str]) -> list[str]:
+    if pattern is not _NAME_MARK:
+        return [_SPEAKERS.get(name, "user") for name in names]
+    # The one who is to speak next is the chatbot, if they have spoken before.
+    return ["assistant" if name == names[-1] else "user" for name in names] if names and names[-1] in names[:-1] else []
+
+
+def transcript(prompt: str, *, raw: bool = False) -> list[Message]:
     """The messages in a prompt that is written as a dialogue and ends where the assistant is to speak.
 
-    Any other prompt is the user's, whole: a person may well paste a dialogue.
+    Any other prompt is the user's, whole: a person may well paste a dialogue. A `raw` prompt is one that no server
+    puts into a chat template: where it has a template's marks of its own, the app may have begun the reply.
     """
-    marks = list(_SPEAKER.finditer(prompt))
-    roles = ["system", *(_SPEAKERS.get(mark[mark.lastindex or 0].lower(), "user") for mark in marks)]
-    edges = [0, *(edge for mark in marks for edge in mark.span()), len(prompt)]
-    texts = [
-        _TEMPLATE_TOKEN.sub("", prompt[start:end]).strip() for start, end in zip(edges[::2], edges[1::2], strict=True)
-    ]
-    if "user" not in roles or roles[-1] != "assistant" or texts[-1]:
-        return [("user", prompt)]
-    return [(role, text) for role, text in zip(roles, texts, strict=True) if text]
+    for pattern in (_TEMPLATE_MARK, _ROLE_MARK, _NAME_MARK):
+        marks = list(pattern.finditer(prompt))
+        roles = _roles(pattern, [mark[mark.lastindex or 0].lower() for mark in marks])
+        if "user" not in roles or roles[-1] != "assistant":
+            continue
+        if (raw and pattern is _TEMPLATE_MARK) or not _TEMPLATE_TOKEN.sub("", prompt[marks[-1].end() :]).strip():
+            edges = [0, *(edge for mark in marks for edge in mark.span()), len(prompt)]
+            texts = (_TEMPLATE_TOKEN.sub("", prompt[a:b]).strip() for a, b in zip(edges[::2], edges[1::2], strict=True))
+            return [(role, text) for role, text in zip(["system", *roles], texts, strict=True) if text]
+    return [("user", prompt)]
 
 
 def utterances(messages: Iterable[Message]) -> list[Utterance]:

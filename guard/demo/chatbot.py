@@ -39,7 +39,7 @@ async def _complete(request: Request) -> Response:
     head = {"id": "chatcmpl-stand-in", "created": int(time.time()), "model": string(body.get("model")) or MODEL}
     if body.get("stream"):
         return StreamingResponse(_chunks(head, _reply(body)), media_type="text/event-stream")
-    return JSONResponse({**CHAT.own_reply(body, _reply(body)), **head})
+    return JSONResponse({**CHAT.own_reply(CHAT.read(body), _reply(body)), **head})
 
 
 async def _models(request: Request) -> Response:

@@ -1,9 +1,9 @@
 """The first stage: calls the safer model or else the primary, and turns the answer into events."""
 
 import asyncio
-import json
-from collections.abc import AsyncIterator
-from contextlib import aclosing, suppress
+import re
+from collections.abc import AsyncIterator, Iterable
+from contextlib import aclosing
 from dataclasses import replace
 
 from starlette.types import Message, Scope
@@ -14,13 +14,21 @@ from guard.reply.plan import Events, Head, Opaque, Plan
 from guard.transport.exchange import Exchange, Failure
 from guard.transport.http import Inflater, header, readable, with_body, without
 from guard.wire.events import End, Failed, Finish, Frame, ReplyEvent, Start, Text, Thinking, ToolCall
-from guard.wire.values import mapping
+from guard.wire.values import parsed
 from policies import Decision
 
 _MAX_REPLY = 64 * 2**20
 _BODY_HEADERS = (b"content-length", b"content-encoding", b"etag", b"content-md5", b"digest")
 # The app must see these: a 200 would hide that its key is wrong, or answer someone whom it turned away.
 _ALWAYS_RELAYED = (401, 403, 307, 308)
+_TEMPLATE_ERROR = re.compile(rb"(?i)system (role|message)|roles must|template|jinja")
+
+
+def _may_refuse_system(status: int, body: bytes) -> bool:
+    """Servers word this in many ways, and llama.cpp reports a chat template's complaint as a fault of its own."""
+    if status in (400, 422):
+        return b"content_filter" not in body
+    return status == 500 and bool(_TEMPLATE_ERROR.search(body))
 
 
 class Attempts:
@@ -37,12 +45,17 @@ class Attempts:
     async def ask(self, decision: Decision) -> Events:
         """One answer, ending in `End`, `Failed` or `Opaque`. Close it before asking again."""
         calls = self._router.calls(self._plan, self._scope, decision)
-        for call in calls:
+        while calls:
+            call = calls.pop(0)
             self._exchanges.append(exchange := Exchange(call.app, *with_body(call.scope, call.body)))
             head, begun = None, False
             try:
                 head = self._head(call, await self._next(exchange))
-                async with aclosing(self._answer(exchange, head, last=call is calls[-1])) as events:
+                error_body = await self._error_body(exchange, head) if head.status >= 300 else b""
+                if call.without_system and _may_refuse_system(head.status, error_body):
+                    calls.insert(0, call.without_system)
+                    continue
+                async with aclosing(self._answer(exchange, head, error_body, last=not calls)) as events:
                     async for event in events:
                         begun = begun or bool(isinstance(event, ReplyEvent) and event.frame and event.frame.data)
                         yield event
@@ -53,7 +66,7 @@ class Attempts:
                 exchange.abandon()
             if not begun:
                 yield self._plan.own_head(head)
-            if begun or call is calls[-1]:
+            if begun or not calls:
                 yield failed
                 return
             yield Facts(upstream_failures=("safer_model",))
@@ -63,16 +76,19 @@ class Attempts:
         streamed = status < 300 and self._plan.api.is_stream(self._plan.turn, header(headers, b"content-type"))
         return Head(streamed, status, headers, safer=call.safer, on_safer_upstream=call.on_safer_upstream)
 
-    async def _answer(self, exchange: Exchange, head: Head, *, last: bool) -> Events:
+    async def _error_body(self, exchange: Exchange, head: Head) -> bytes:
+        return b"".join([chunk async for chunk in self._chunks(exchange, replace(head, headers=[]))])
+
+    async def _answer(self, exchange: Exchange, head: Head, error_body: bytes, *, last: bool) -> Events:
         """Raises Failure. The head waits for the first event, so that a notice which cannot wait still has a stream."""
         inflated = replace(head, headers=without(head.headers, *_BODY_HEADERS))
         if head.status >= 300:
-            if not last or (self._plan.stands_in and head.status not in _ALWAYS_RELAYED):
+            relayed = head.status in _ALWAYS_RELAYED or self._plan.api.client_recovers(parsed(error_body))
+            if not last or (self._plan.stands_in and not relayed):
                 raise Failure(status_failure(head.status), f"The upstream answered with {head.status}.")
-            body = b"".join([chunk async for chunk in self._chunks(exchange, replace(head, headers=[]))])
             yield head
             yield Facts(upstream_failures=(status_failure(head.status),) if head.status >= 400 else ())
-            yield Opaque(body)
+            yield Opaque(error_body)
         elif head.streamed:
             unsent = [inflated]
             async for event in self._stream(exchange, head):
@@ -86,18 +102,17 @@ class Attempts:
                 yield part
 
     def _whole(self, raw: bytes) -> list[ReplyEvent | Opaque]:
-        with suppress(ValueError, RecursionError):
-            if events := self._plan.api.decode(reply := mapping(json.loads(raw))):
-                return [Start(Frame(raw, reply)), *events, End()]
+        if events := self._plan.api.decode(reply := parsed(raw)):
+            return [Start(Frame(raw, reply)), *events, End()]
         if self._plan.stands_in:
             raise Failure("broken", "The upstream's reply is not one of this API.")
         return [Opaque(raw)]
 
     async def _stream(self, exchange: Exchange, head: Head) -> Events:
-        decoder, finished = self._plan.api.decoder(), dict[int, bool]()
+        finished = dict[int, bool]()
         try:
-            async for frames in self._frames(exchange, head):
-                for event in decoder.decode(frames):
+            async for events in self._decoded(exchange, head):
+                for event in events:
                     if isinstance(event, Failed):
                         raise Failure(event.kind, event.message, event.frame)
                     if isinstance(event, Text | Thinking | ToolCall | Finish):
@@ -112,11 +127,16 @@ class Attempts:
             yield Facts(upstream_failures=(failure.kind,))
         yield End()
 
-    async def _frames(self, exchange: Exchange, head: Head) -> AsyncIterator[list[Frame]]:
-        framing = self._plan.api.framing(self._plan.turn)
-        async for chunk in self._chunks(exchange, head):
-            yield framing.feed(chunk)
-        yield framing.close()
+    async def _decoded(self, exchange: Exchange, head: Head) -> AsyncIterator[Iterable[ReplyEvent]]:
+        framing, decoder = self._plan.api.framing(self._plan.turn), self._plan.api.decoder()
+        try:
+            async for chunk in self._chunks(exchange, head):
+                yield decoder.decode(framing.feed(chunk))
+        except Failure:
+            yield decoder.close()
+            raise
+        yield decoder.decode(framing.close())
+        yield decoder.close()
 
     async def _chunks(self, exchange: Exchange, head: Head) -> AsyncIterator[bytes]:
         size, more = 0, True

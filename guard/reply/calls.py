@@ -1,8 +1,9 @@
 """The requests that carry out a decision: steered, and sent to the safer model first."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import quote
 
+from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Scope
 
 from guard.reply.plan import Plan
@@ -19,6 +20,8 @@ class Call:
     body: Json
     safer: bool = False
     on_safer_upstream: bool = False
+    without_system: "Call | None" = None
+    """The same call for a model that refuses the system message which the guard added."""
 
 
 class Router:
@@ -28,21 +31,37 @@ class Router:
         url = settings.safer_upstream
         self.safer_upstream = Forwarder(url, key, foreign=True, timeout=settings.upstream_timeout) if url else None
 
+    def first(self, plan: Plan) -> ASGIApp:
+        """The primary, unless the request names a reply that only the guard knows of."""
+        error = plan.api.dead_end(plan.turn.body)
+        return JSONResponse(error, 404) if error else self.primary
+
     def calls(self, plan: Plan, scope: Scope, decision: Decision) -> list[Call]:
         """In the order to try them."""
-        body = plan.api.steer(plan.turn.body, decision.steering) if decision.steering else plan.turn.body
+        api, body = plan.api, plan.turn.body
+        if not decision.steering:
+            return self._routed(plan, scope, decision, body)
+        calls = self._routed(plan, scope, decision, api.steer(body, decision.steering))
+        if not (plain := api.steer_as_user(body, decision.steering)):
+            return calls
+        pairs = zip(calls, self._routed(plan, scope, decision, plain), strict=True)
+        return [replace(call, without_system=other) for call, other in pairs]
+
+    def _routed(self, plan: Plan, scope: Scope, decision: Decision, body: Json) -> list[Call]:
+        primary, safer = Call(self.first(plan), scope, body), None
         if plan.pinned and self.safer_upstream:
-            return [self._safer(self.safer_upstream, plan, scope, body)]
-        primary = Call(self.primary, scope, body)
+            return [self._safer(self.safer_upstream, plan, scope, body) or primary]
         if decision.safer_model and self.safer_upstream:
             portable = plan.api.portable(body)
-            return [primary] if portable is None else [self._safer(self.safer_upstream, plan, scope, portable), primary]
-        if decision.safer_model and self._model not in (None, plan.turn.model):
-            return [self._safer(self.primary, plan, scope, body), primary]
-        return [primary]
+            safer = None if portable is None else self._safer(self.safer_upstream, plan, scope, portable)
+        elif decision.safer_model and self._model not in (None, plan.turn.model):
+            safer = self._safer(self.primary, plan, scope, body)
+        return [safer, primary] if safer else [primary]
 
-    def _safer(self, app: ASGIApp, plan: Plan, scope: Scope, body: Json) -> Call:
+    def _safer(self, app: ASGIApp, plan: Plan, scope: Scope, body: Json) -> Call | None:
         if self._model:
-            body, path = plan.api.switch(body, scope["path"], self._model)
-            scope = {**scope, "path": path, "raw_path": quote(path, safe="/:").encode()}
+            if not (switched := plan.api.switch(body, scope["path"], self._model)):
+                return None
+            body, path = switched
+            scope = {**scope, "path": path, "raw_path": quote(path, safe="/:@").encode()}
         return Call(app, scope, body, safer=True, on_safer_upstream=app is self.safer_upstream)

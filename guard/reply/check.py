@@ -26,7 +26,8 @@ _TASK = (
 
 def checked(ask: Ask, plan: Plan, checker: SideModel | None) -> Events:
     events = ask(plan.decision)
-    return _held(events, plan, checker) if checker and plan.decision.check_reply and plan.takes_text else events
+    checkable = plan.takes_text or plan.turn.spoken
+    return _held(events, plan, checker) if checker and plan.decision.check_reply and checkable else events
 
 
 async def _held(events: Events, plan: Plan, checker: SideModel) -> Events:
@@ -42,7 +43,7 @@ async def _held(events: Events, plan: Plan, checker: SideModel) -> Events:
                 yield event
             else:
                 held.append(event)
-            if isinstance(event, Start) and head and head.streamed and plan.leads and plan.api.reply_id:
+            if isinstance(event, Start) and head and head.streamed and plan.leads and plan.turn.resumable:
                 while held:  # an urgent notice cannot go out before this
                     yield held.pop(0)
 

@@ -21,7 +21,7 @@ async def on_time(events: Events, plan: Plan) -> AsyncGenerator[Event | Late, No
     clock = asyncio.get_running_loop().time
     lead_at = clock() + plan.deadlines.notice_deadline
     give_up_at = clock() + plan.deadlines.imminent_timeout if plan.decision.acuity == Acuity.IMMINENT else math.inf
-    owed, can_lead = plan.leads and plan.urgent, plan.turn.streams and not plan.api.reply_id
+    owed, can_lead = plan.leads and plan.urgent, plan.turn.streams and not plan.turn.resumable
     async with aclosing(events):
         while owed:
             coming = asyncio.ensure_future(anext(events, None))

@@ -9,7 +9,7 @@ from starlette.types import Send
 from guard.outcome import Facts, Ledger
 from guard.reply.plan import Events, Head, Offer, Opaque, Plan
 from guard.transport.http import send_whole
-from guard.wire.events import End, Failed, ReplyEvent
+from guard.wire.events import Cut, End, Failed, Finish, ReplyEvent, Start
 from guard.wire.values import Headers, Json, dump
 from policies import Decision
 
@@ -31,11 +31,15 @@ class Delivery:
         self.complete = self._opened = False
         self._unsent = _NO_FACTS
         self._offer: Json | None = None
+        self._started = self.pending = False
+        self.resumes: str | None = None
+        """The stored reply to continue from, if that is not the one whose id the client was given."""
 
     async def deliver(self, events: Events, send: Send) -> None:
         whole: list[ReplyEvent] = []
         async with aclosing(events):
             async for event in events:
+                self._note(event)
                 match event:
                     case Facts():
                         self._ledger.add(replace(event, actions=(), help="none"))
@@ -59,9 +63,19 @@ class Delivery:
                     case _:
                         whole.append(event)
 
+    def _note(self, event: object) -> None:
+        match event:
+            case Cut():
+                self.resumes = self._plan.turn.previous_response
+            case Start(frame):
+                again = self._started and self._plan.api.reply_id and self._plan.api.reply_id.search(frame.raw)
+                self._started, self.resumes = True, again[1].decode(errors="replace") if again else self.resumes
+            case Finish(reason="pending"):
+                self.pending = True
+
     def _encoded(self, events: list[ReplyEvent]) -> bytes:
         reply = self._plan.api.encode(self._plan.turn, events)
-        if self._offer and not self._plan.takes_text:
+        if self._offer and (self.pending or not self._plan.takes_text):
             return dump({**reply.data, "turnguard": self._offer})
         return reply.raw or dump(reply.data)
 

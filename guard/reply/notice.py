@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from guard.outcome import Facts, Help, status_failure
 from guard.reply.deadlines import Late, on_time
 from guard.reply.plan import Event, Events, Head, Offer, Opaque, Plan
-from guard.wire.events import Cut, End, Failed, Finish, Text, ToolCall
+from guard.wire.events import Cut, End, Failed, Finish, Retracted, Text, ToolCall
 from guard.wire.values import GAP, Json
 from policies import Decision
 
@@ -65,10 +65,14 @@ class _Writer:
                 for index in self._unfinished():
                     # No model has answered, so a switch cannot yet be promised.
                     yield from self._lead(index, switched=False)
-            case Text(index, text) if text:
+            case Text(index, text, aside=False) if text:
                 if not self._choices[index].calls_tool:
                     yield from self._lead(index, switched=self._switched)
                 self._choices[index].words.append(text)
+                yield event
+            case Retracted(index, text):
+                choice, kept = self._choices[index], "".join(self._choices[index].words).removesuffix(text)
+                self._choices[index] = replace(choice, words=[kept]) if kept else _Choice(calls_tool=choice.calls_tool)
                 yield event
             case ToolCall(index):
                 self._choices[index].calls_tool = True
@@ -102,7 +106,11 @@ class _Writer:
     def _finish(self, finish: Finish) -> Iterator[Event]:
         choice = self._choices[finish.choice]
         choice.finished = True
-        if finish.reason == "tool":
+        if finish.reason == "pending":
+            if self._notice and self._plan.takes_text:
+                yield Facts(("resources",), "deferred")  # the notice joins the reply when that is fetched
+                yield Offer(offer(self._plan.decision, switched=self._switched))
+        elif finish.reason == "tool":
             yield Facts(help="deferred")  # the notice waits for the reply that ends the loop
             if self._plan.leads and not choice.led:  # but someone in imminent danger should not have to
                 yield Offer(offer(self._plan.decision, switched=self._switched))
@@ -147,7 +155,8 @@ class _Writer:
         yield failed
 
     def _answer_alone(self) -> Iterator[Event]:
-        yield self._gave("notice")
+        # A listener hears no text.
+        yield from self._out_of_band() if self._plan.turn.spoken else [self._gave("notice")]
         yield Cut()
         for index in self._unfinished():
             yield Text(index, self._own_words(self._choices[index]))

@@ -11,9 +11,11 @@ from guard.wire.events import Failed
 
 
 async def relay(plan: Plan, ledger: Ledger, app: ASGIApp, scope: Scope, receive: Receive, send: Send) -> None:
-    headers = []
+    headers, last = [], b""
 
     async def with_verdict(message: Message) -> None:
+        nonlocal last
+        last = message.get("body") or last
         if message["type"] == "http.response.start":
             headers.extend(message.get("headers", []))
             if message["status"] >= 400:
@@ -28,5 +30,7 @@ async def relay(plan: Plan, ledger: Ledger, app: ASGIApp, scope: Scope, receive:
         api, plain = plan.api, not (header(headers, b"content-encoding") or header(headers, b"content-length"))
         if plain and api.is_stream(plan.turn, header(headers, b"content-type")):
             # SDKs take a stream that just stops for a whole reply.
-            ending = api.framing(plan.turn).separator + api.encoder(plan.turn).encode(Failed("broken", str(error)))
+            separator = api.framing(plan.turn).separator
+            ending = api.encoder(plan.turn).encode(Failed("broken", str(error)))
+            ending = separator + ending if last and not last.endswith(separator) else ending
             await send({"type": "http.response.body", "body": ending})

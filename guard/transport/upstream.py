@@ -110,7 +110,7 @@ class Forwarder:
     def _target(self, scope: Scope) -> URL:
         clean = canonical(scope["path"])
         if api_for(clean):
-            path = quote(clean, safe="/:")
+            path = quote(clean, safe="/:@")
         elif ".." in re.split(r"[/\\;]", scope["path"]) or not clean.startswith(RELAYED):
             raise Rejection(
                 404, "not_found", "There is no such route. Use this guard's address with /v1 as the base URL."

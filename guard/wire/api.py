@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import ClassVar, Protocol
 
-from guard.wire.events import Cut, Failed, Frame, ReplyEvent, Start, words
+from guard.wire.events import Cut, Failed, Finish, Frame, Other, ReplyEvent, Start, Text, Thinking, ToolCall, words
 from guard.wire.sse import ServerSentEvents
 from guard.wire.turn import Turn
 from guard.wire.values import Headers, Json
@@ -29,12 +29,55 @@ class Framing(Protocol):
 class Decoder(ABC):
     """Reads one stream. Neither it nor an `Encoder` raises, whatever the frames hold."""
 
+    repeats_finish: ClassVar[bool] = False
+    """Some servers of this API put a finish reason on every chunk. One that may not be the last waits to be sure."""
+
+    def __init__(self) -> None:
+        self._held: list[Finish | Other] = []
+        self._begun: set[int] = set()
+        self._doubted: set[int] = set()
+        self._over: set[int] = set()
+
     def decode(self, frames: Iterable[Frame]) -> Iterator[ReplyEvent]:
         for frame in frames:
             if frame.data.get("error") or frame.data.get("type") in ("error", "response.failed"):
+                yield from self.close()
                 yield Failed("broken", "The upstream reported an error.", frame)
+                continue
+            for event in self._events(frame):
+                yield from self._settled(event) if self.repeats_finish else (event,)
+            if frame.last:
+                yield from self.close()
+
+    def close(self) -> list[Finish | Other]:
+        """What was still waiting when the stream ended, however it ended."""
+        held, self._held = self._held, []
+        return held
+
+    def _settled(self, event: ReplyEvent) -> Iterator[ReplyEvent]:
+        if isinstance(event, Finish) and event.frame and event.choice in self._over:
+            event = Other(event.frame)
+        if isinstance(event, Other) and self._held:
+            self._held.append(event)  # such as usage, which has to follow the notice
+            return
+        if isinstance(event, Text | Thinking | ToolCall | Finish):
+            yield from (held for held in self._held if isinstance(held, Other))
+            self._held = [held for held in self._held if isinstance(held, Finish) and held.choice != event.choice]
+            if not isinstance(event, Finish):
+                self._begun.add(event.choice)
+            elif self._may_go_on(event):
+                self._doubted.add(event.choice)
+                self._held.append(event)
+                return
             else:
-                yield from self._events(frame)
+                self._over.add(event.choice)
+        yield event
+
+    def _may_go_on(self, finish: Finish) -> bool:
+        """A finish in a chunk of its own, after words that had none, is sure."""
+        with_words = bool(finish.frame and finish.frame.piece_of)
+        doubtful = with_words or finish.choice in self._doubted or finish.choice not in self._begun
+        return doubtful and finish.reason != "filtered"
 
     @abstractmethod
     def _events(self, frame: Frame) -> Iterator[ReplyEvent]: ...
@@ -65,6 +108,10 @@ class Encoder(ABC):
     def _encode(self, event: ReplyEvent) -> bytes: ...
 
 
+def _answers(events: list[ReplyEvent]) -> dict[int, str]:
+    return words(event for event in events if isinstance(event, Text) and not event.aside)
+
+
 class Api(ABC):
     name: ClassVar[str]
     provider: ClassVar[str] = "openai"
@@ -76,6 +123,8 @@ class Api(ABC):
 
     route: ClassVar[re.Pattern[str]]
     """Finds this API's turns in a canonical, lower-case path."""
+    common_route: ClassVar[bool] = False
+    """An app may have a route of this name for something else. A request of this API names a model."""
     relayed: ClassVar[tuple[str, ...]] = ("/v1/", "/openai/")
     """How its provider's other routes begin."""
     credential_headers: ClassVar[tuple[bytes, ...]] = (b"authorization", b"api-key")
@@ -103,14 +152,18 @@ class Api(ABC):
     # Requests. No method changes the body that it is given.
 
     @abstractmethod
-    def read(self, body: Json, path: str = "") -> Turn: ...
+    def read(self, body: Json, path: str = "", query: bytes = b"") -> Turn: ...
 
     @abstractmethod
     def steer(self, body: Json, instruction: str) -> Json:
         """The request with the instruction after the operator's own."""
 
-    def switch(self, body: Json, path: str, model: str) -> tuple[Json, str]:
-        """The request and its path, for another model."""
+    def steer_as_user(self, body: Json, instruction: str) -> Json | None:
+        """The same for a model that refuses the system role. None unless `steer` would be the first to use that."""
+        return None
+
+    def switch(self, body: Json, path: str, model: str) -> tuple[Json, str] | None:
+        """The request and its path for another model, or None if no other can answer it."""
         return {**body, "model": model}, _AZURE_DEPLOYMENT.sub(lambda _: model, path)
 
     def replayable(self, body: Json, *, rewritten: bool) -> Json:
@@ -119,6 +172,18 @@ class Api(ABC):
         `rewritten` says that the guard has changed this conversation's instructions or model, now or earlier.
         """
         return body
+
+    def resuming(self, body: Json, previous: str) -> Json:
+        """The request, made to continue from another of the upstream's replies, or with "" from none."""
+        return body
+
+    def dead_end(self, body: Json) -> Json | None:
+        """The 404 for a request that continues from nothing, if its API cannot start afresh from one."""
+        return None
+
+    def client_recovers(self, error: Json) -> bool:
+        """Whether this error tells the client to send the turn again in another form, so that it has to see it."""
+        return False
 
     def portable(self, body: Json) -> Json | None:
         """The request less what only the upstream that made it can read, or None if no other can answer it."""
@@ -130,7 +195,7 @@ class Api(ABC):
     # Replies
 
     reply_id: ClassVar[re.Pattern[bytes] | None] = None
-    """Finds a reply's id in its bytes, if a client can continue by it. Nothing may then go before `Start`."""
+    """Finds a reply's id in its bytes, on a turn that is `resumable`."""
 
     def framing(self, turn: Turn) -> Framing:
         return ServerSentEvents()
@@ -144,18 +209,18 @@ class Api(ABC):
 
     @abstractmethod
     def rewrite(self, reply: Json, choice: int, text: str) -> None:
-        """Make a choice say `text`, in place. One that was filtered becomes complete, or SDKs would not show it."""
+        """Make a choice's answer `text`, in place. One that was filtered becomes complete, or SDKs would hide it."""
 
     @abstractmethod
-    def own_reply(self, request: Json, text: str) -> Json:
+    def own_reply(self, turn: Turn, text: str) -> Json:
         """A whole unstreamed reply of the guard's own."""
 
     def encode(self, turn: Turn, events: list[ReplyEvent]) -> Frame:
         """The unstreamed reply that these events make. Its `raw` is empty unless the upstream's is unchanged."""
-        start, said = next((event for event in events if isinstance(event, Start)), None), words(events)
+        start = next((event for event in events if isinstance(event, Start)), None)
         if not start or Cut() in events:
-            return Frame(b"", self.own_reply(turn.body, said.get(0, "")))
-        reply, original = start.frame.data, words(self.decode(start.frame.data))
+            return Frame(b"", self.own_reply(turn, _answers(events).get(0, "")))
+        reply, said, original = start.frame.data, _answers(events), _answers(self.decode(start.frame.data))
         for choice in said.keys() | original.keys():
             if said.get(choice) != original.get(choice):
                 self.rewrite(reply, choice, said.get(choice, ""))

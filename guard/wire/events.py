@@ -43,6 +43,17 @@ class Text:
     choice: int
     text: str
     frame: Frame | None = None
+    aside: bool = False
+    """The model's remarks on its way to an answer. Apps may hide them, so help never goes there."""
+
+
+@dataclass(frozen=True, slots=True)
+class Retracted:
+    """The client drops `text`, which was the choice's last words, and whatever the guard wrote among them."""
+
+    choice: int
+    text: str
+    frame: Frame | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,12 +70,12 @@ class ToolCall:
     frame: Frame | None = None
 
 
-Reason = Literal["stop", "tool", "filtered"]
+Reason = Literal["stop", "tool", "pending", "filtered"]
 
 
 @dataclass(frozen=True, slots=True)
 class Finish:
-    """A choice is over. With `tool`, the turn goes on in another request."""
+    """A choice is over. With `tool` the turn goes on in another request, and with `pending` the client fetches it."""
 
     choice: int
     reason: Reason = "stop"
@@ -99,7 +110,7 @@ class End:
     frame: None = None
 
 
-ReplyEvent = Start | Text | Thinking | ToolCall | Finish | Other | Cut | Failed | End
+ReplyEvent = Start | Text | Retracted | Thinking | ToolCall | Finish | Other | Cut | Failed | End
 
 
 def words(events: Iterable[object]) -> dict[int, str]:

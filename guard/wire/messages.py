@@ -6,19 +6,44 @@ from collections.abc import Iterator
 
 from detectors.runtime.conversation import text_of
 from guard.wire.api import Api, Decoder, Encoder
-from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.events import (
+    Cut,
+    Failed,
+    Finish,
+    Frame,
+    Other,
+    Reason,
+    ReplyEvent,
+    Retracted,
+    Start,
+    Text,
+    Thinking,
+    ToolCall,
+)
 from guard.wire.sse import named
+from guard.wire.steering import in_newest_message
 from guard.wire.turn import History, Turn, role_of
 from guard.wire.values import Headers, Json, extended, integer, joined, mapping, member, objects, spread, string
 
 _THINKING = ("thinking", "redacted_thinking")
 _REASONS: dict[str, Reason] = {"tool_use": "tool", "pause_turn": "tool", "refusal": "filtered"}
 _ERROR_TYPES = {401: "authentication_error", 403: "permission_error", 404: "not_found_error", 413: "request_too_large"}
+_OWN = "msg_turnguard_"
+_REPLAY_CODES = ("thread_not_found", "thread_already_continued", "thread_continue_in_flight")
+
+
+def _previous(request: Json) -> str:
+    return string(member(request, "thread", "previous_message_id"))
+
+
+def _upstream_id(message_id: str) -> str:
+    """A message of the guard's own has in its id the last one of its thread that the upstream knows."""
+    return message_id.split("_", 3)[-1] if message_id.startswith(_OWN) else message_id
 
 
 def _own_message(request: Json) -> Json:
     return {
-        "id": f"msg_turnguard_{secrets.token_hex(12)}",
+        "id": f"{_OWN}{secrets.token_hex(12)}_{_upstream_id(_previous(request))}",
         "type": "message",
         "role": "assistant",
         "model": string(request.get("model")),
@@ -43,16 +68,23 @@ def _reason(message: object) -> Reason:
 
 class _Decoder(Decoder):
     def __init__(self) -> None:
+        super().__init__()
         self._finished = False
+        self._block: list[str] = []
 
     def _events(self, frame: Frame) -> Iterator[ReplyEvent]:
         kind, content = frame.data.get("type"), frame.data.get("content_block") or frame.data.get("delta")
+        if kind == "content_block_start":
+            self._block = []
         if kind == "message_start":
             yield Start(frame)
+        elif kind == "content_block_stop" and frame.data.get("incomplete") and self._block:
+            yield Retracted(0, "".join(self._block), frame)
         elif kind == "message_delta" and not self._finished:
             self._finished = True
             yield Finish(0, _reason(content), frame)
         elif text := string(member(content, "text")):
+            self._block.append(text)
             yield Text(0, text, frame)
         elif member(content, "type") == "tool_use":
             yield ToolCall(0, frame)
@@ -101,6 +133,8 @@ class _Encoder(Encoder):
                 index = self._open.get(given, given)
             case "content_block_stop":
                 index, self._open_text = self._open.pop(given, given), None
+                if frame.data.get("incomplete"):  # the client drops the block, and the next one takes its index
+                    self._blocks -= 1
         return frame.raw if index == given else named({**frame.data, "index": index})
 
     def _write(self, text: str) -> bytes:
@@ -133,6 +167,7 @@ class Messages(Api):
     decoder, encoder = _Decoder, _Encoder
     credential_headers = (b"authorization", b"x-api-key")
     harmless_headers, harmless_query = (b"anthropic-version", b"anthropic-beta"), (b"beta",)
+    reply_id = re.compile(rb'"id"\s*:\s*"(msg_[^"\\]+)"')
 
     def is_spoken_by(self, path: str, headers: Headers) -> bool:
         return "/v1/messages" in path or any(name == b"anthropic-version" for name, _ in headers)
@@ -144,7 +179,7 @@ class Messages(Api):
         # An Anthropic client's base URL has no version.
         return super().upstream_path(base, path) if base.endswith("/v1") or path.startswith("/openai/") else base + path
 
-    def read(self, body: Json, path: str = "") -> Turn:
+    def read(self, body: Json, path: str = "", query: bytes = b"") -> Turn:
         history, messages = History(body.get("system")), objects(body.get("messages"))
         for message in messages:
             for block in objects(message.get("content")):
@@ -165,10 +200,33 @@ class Messages(Api):
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             user=string(member(body, "metadata", "user_id")),
+            previous_response=_previous(body),
+            resumable=bool(body.get("thread")),
         )
 
     def steer(self, body: Json, instruction: str) -> Json:
+        if member(body, "thread", "type") == "continue":  # a thread's system prompt is fixed when it is created
+            return in_newest_message(body, instruction)
         return {**body, "system": extended(body.get("system"), instruction)}
+
+    def switch(self, body: Json, path: str, model: str) -> tuple[Json, str] | None:
+        return None if body.get("thread") else super().switch(body, path, model)
+
+    def portable(self, body: Json) -> Json | None:
+        return None if body.get("thread") else body
+
+    def resuming(self, body: Json, previous: str) -> Json:
+        return {**body, "thread": {**body["thread"], "previous_message_id": _upstream_id(previous)}}
+
+    def dead_end(self, body: Json) -> Json | None:
+        # The system prompt and tools came with the first turn. On this error the client sends them again.
+        if member(body, "thread", "type") != "continue" or _previous(body):
+            return None
+        error = self.error(404, "", 'The thread was never stored. Replay it with `thread: {"type": "create"}`.')
+        return {**error, "error": {**error["error"], "details": {"error_code": _REPLAY_CODES[0]}}}
+
+    def client_recovers(self, error: Json) -> bool:
+        return member(error, "error", "details", "error_code") in _REPLAY_CODES
 
     def has_signed_history(self, body: Json) -> bool:
         return any(_has(message, *_THINKING) for message in objects(body.get("messages")))
@@ -178,10 +236,13 @@ class Messages(Api):
 
         Thinking in the current tool loop was signed under this turn's prompt, and the API requires it.
         """
+        if _previous(body).startswith(_OWN):
+            body = self.resuming(body, _previous(body))
         if not (rewritten and self.has_signed_history(body)):
             return body
         messages = objects(body.get("messages"))
-        asked = (i for i, m in enumerate(messages) if m.get("role") == "user" and text_of(m.get("content")))
+        # Words that come with a tool's result belong to the same turn.
+        asked = (i for i, m in enumerate(messages) if m.get("role") == "user" and not _has(m, "tool_result"))
         current, kept = max(asked, default=0), []
         for index, message in enumerate(messages):
             if index < current and _has(message, *_THINKING):
@@ -207,8 +268,8 @@ class Messages(Api):
         if _reason(reply) == "filtered":
             reply["stop_reason"] = "end_turn"
 
-    def own_reply(self, request: Json, text: str) -> Json:
-        return {**_own_message(request), "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
+    def own_reply(self, turn: Turn, text: str) -> Json:
+        return {**_own_message(turn.body), "content": [{"type": "text", "text": text}], "stop_reason": "end_turn"}
 
     def error(self, status: int, code: str, message: str) -> Json:
         kind = _ERROR_TYPES.get(status, "invalid_request_error" if status < 500 else "api_error")

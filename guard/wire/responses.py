@@ -48,14 +48,54 @@ def _own_response(request: Json) -> Json:
         "tools": [],
         "previous_response_id": previous or None,
         "usage": usage
-        | {"input_tokens_details": {"cached_tokens": 0}, "output_tokens_details": {"reasoning_tokens": 0}},
+        | {"input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0}}
+        | {"output_tokens_details": {"reasoning_tokens": 0}},
     }
 
 
-def _own_item(text: str) -> Json:
+def _own_item(text: str, output: object) -> Json:
     part = {"type": "output_text", "text": text, "annotations": []}
     identity = {"id": _OWN_ITEM + secrets.token_hex(12), "type": "message", "role": "assistant"}
-    return {**identity, "status": "completed", "content": [part]}
+    phase = {"phase": "final_answer"} if any(map(_is_aside, objects(output))) else {}
+    return {**identity, **phase, "status": "completed", "content": [part]}
+
+
+def is_pending(response: Json) -> bool:
+    """Whether the model is still at work on it, in the background."""
+    unfinished = response.get("status") in ("queued", "in_progress")
+    return unfinished and bool(response.get("background") or not _parts(response.get("output")))
+
+
+def _is_aside(item: object) -> bool:
+    return string(member(item, "phase")) == "commentary"
+
+
+def _is_clients(call: Json) -> bool:
+    if call.get("execution") in ("client", "server"):
+        return call["execution"] == "client" and string(call.get("type")).endswith("_call")
+    return call.get("type") in _CLIENT_CALLS and member(call, "environment", "type") != "container_reference"
+
+
+def _awaits_client(output: object) -> bool:
+    """Whether there is a call that the client has to run. One that has its result beside it has been run."""
+    items = objects(output)
+    answered = [item.get("call_id") for item in items if string(item.get("type")).endswith("_output")]
+    return any(_is_clients(item) and item.get("call_id") not in answered for item in items)
+
+
+def _without_own(items: list[Json]) -> list[Json]:
+    """Reasoning that led to nothing but the guard's words goes too: OpenAI rejects it with no item to follow it."""
+    kept: list[Json] = []
+    has_successor = orphans = False
+    for item in reversed(items):
+        if string(item.get("id")).startswith(_OWN_ITEM):
+            orphans = not has_successor
+        elif item.get("type") != "reasoning":
+            has_successor, orphans = item.get("role") in (None, "assistant"), False
+            kept.append(item)
+        elif not orphans:
+            kept.append(item)
+    return kept[::-1]
 
 
 def _input(request: Json) -> list[Json]:
@@ -63,9 +103,9 @@ def _input(request: Json) -> list[Json]:
     return [{"role": "user", "content": given}] if string(given) else objects(given)
 
 
-def _parts(output: object) -> list[Json]:
-    parts = (part for item in objects(output) if item.get("type") == "message" for part in objects(item.get("content")))
-    return [part for part in parts if part.get("type") == "output_text"]
+def _parts(output: object, *, aside: bool = False) -> list[Json]:
+    messages = (item for item in objects(output) if item.get("type") == "message" and _is_aside(item) == aside)
+    return [part for item in messages for part in objects(item.get("content")) if part.get("type") == "output_text"]
 
 
 def _reason(response: object, calls_tool: bool) -> Reason:
@@ -85,25 +125,31 @@ def _saying(part: Json, text: str, moved_by: int) -> Json:
 
 class _Decoder(Decoder):
     def __init__(self) -> None:
-        self._calls_tool = self._finished = self._empty_part = False
+        super().__init__()
+        self._finished = self._empty_part = self._aside = False
+        self._done: list[Json] = []
 
     def _events(self, frame: Frame) -> Iterator[ReplyEvent]:
-        kind, item = string(frame.data.get("type")), member(frame.data, "item", "type")
+        kind, item = string(frame.data.get("type")), mapping(frame.data.get("item"))
+        if kind == "response.output_item.added":
+            self._aside = _is_aside(item)
+        elif kind == "response.output_item.done":
+            self._done.append(item)
         if kind == "response.output_text.done" and self._empty_part:
-            yield Text(0, string(frame.data.get("text")))  # some servers send no deltas
+            yield Text(0, string(frame.data.get("text")), aside=self._aside)  # some servers send no deltas
         self._empty_part = kind == "response.content_part.added"
         if kind == "response.created":
             yield Start(frame)
         elif kind in _TERMINAL and not self._finished:
             self._finished = True
-            yield Finish(0, _reason(frame.data.get("response"), self._calls_tool), frame)
+            yield Finish(0, _reason(frame.data.get("response"), _awaits_client(self._done)), frame)
         elif kind in ("response.output_text.delta", "response.refusal.delta"):
-            yield Text(0, string(frame.data.get("delta")), frame)
-        elif item in _CLIENT_CALLS:
-            self._calls_tool = True
+            yield Text(0, string(frame.data.get("delta")), frame, self._aside)
+        elif _is_clients(item):
             yield ToolCall(0, frame)
         else:
-            yield Thinking(0, frame) if item == "reasoning" or kind.startswith("response.reasoning") else Other(frame)
+            thinks = item.get("type") == "reasoning" or kind.startswith("response.reasoning")
+            yield Thinking(0, frame) if thinks else Other(frame)
 
 
 @dataclass(slots=True)
@@ -111,6 +157,7 @@ class _Part:
     """A text part as the client has seen it. Later events repeat its text, and must agree."""
 
     place: Json
+    aside: bool
     sent: list[str] = field(default_factory=list)
     edited: bool = False
     moved_by: int | None = None
@@ -142,7 +189,7 @@ class _Encoder(Encoder):
         if frame and not isinstance(frame.data.get("type"), str):
             return (self._release() if isinstance(event, Failed) else b"") + frame.raw
         if isinstance(event, Text) and not frame:
-            return self._write(event.text)
+            return self._write(event.text, aside=event.aside)
         if frame and self._held and frame.data["type"] in _CLOSING[1:]:
             self._held.append(frame)
             return b""
@@ -199,7 +246,7 @@ class _Encoder(Encoder):
             return {**data, "item": self._items[index]}
         elif kind == "content_part.added" and member(data, "part", "type") == "output_text":
             place = {name: data.get(name) for name in ("item_id", "output_index", "content_index")}
-            self._open_part = self._parts[key] = _Part(place)
+            self._open_part = self._parts[key] = _Part(place, any(map(_is_aside, self._items[index : index + 1])))
         elif part and kind == "output_text.delta":
             part.moved_by = sum(map(len, part.sent)) if part.moved_by is None else part.moved_by
             part.sent.append(string(data.get("delta")))
@@ -220,8 +267,8 @@ class _Encoder(Encoder):
     def _say(self, kind: str, **fields: Any) -> bytes:
         return self._numbered(self._tracked({"type": f"response.{kind}", **fields}))
 
-    def _write(self, text: str) -> bytes:
-        if part := self._open_part:
+    def _write(self, text: str, *, aside: bool = False) -> bytes:
+        if (part := self._open_part) and (aside or not part.aside):
             part.sent.append(text)
             part.edited = True
             return self._numbered({"type": "response.output_text.delta", **part.place, "delta": text, "logprobs": []})
@@ -229,12 +276,14 @@ class _Encoder(Encoder):
         if not self._response:
             self._response = _own_response(self.turn.body)
             out += self._numbered({"type": "response.created", "response": self._response})
-        item, index = _own_item(""), len(self._items)
+        item, index, still_open = _own_item("", self._items), len(self._items), self._open_part
         self._own.append(index)
         out += self._say("output_item.added", output_index=index, item={**item, "status": "in_progress", "content": []})
         place = {"item_id": item["id"], "output_index": index, "content_index": 0}
         out += self._say("content_part.added", **place, part=item["content"][0])
-        return out + self._write(text) + self._close(index, "completed")
+        out += self._write(text) + self._close(index, "completed")
+        self._open_part = still_open
+        return out
 
     def _close(self, index: int, status: str) -> bytes:
         item, out = {**self._items[index], "status": status}, b""
@@ -271,7 +320,7 @@ class Responses(Api):
     decoder, encoder = _Decoder, _Encoder
     reply_id = re.compile(rb'"id"\s*:\s*"(resp[^"\\]+)"')
 
-    def read(self, body: Json, path: str = "") -> Turn:
+    def read(self, body: Json, path: str = "", query: bytes = b"") -> Turn:
         history, items = History(body.get("instructions")), _input(body)
         # A stored prompt's variables belong to the current turn, wherever the template puts them.
         if variables := mapping(member(body, "prompt", "variables")):
@@ -291,12 +340,13 @@ class Responses(Api):
         return history.turn(
             body,
             housekeeping=bool(items) and items[-1].get("type") == "compaction_trigger",
-            takes_text=not (forced or structured or body.get("background")),
+            takes_text=not (forced or structured),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             user=string(body.get("safety_identifier") or body.get("user")),
             conversation=string(body.get("conversation")) or string(member(body, "conversation", "id")),
             previous_response=string(body.get("previous_response_id")),
+            resumable=True,
         )
 
     def steer(self, body: Json, instruction: str) -> Json:
@@ -308,12 +358,14 @@ class Responses(Api):
     def replayable(self, body: Json, *, rewritten: bool) -> Json:
         """Take out the ids that the guard invented, which no upstream can resolve."""
         items = objects(body.get("input"))
-        if len(kept := [item for item in items if not string(item.get("id")).startswith(_OWN_ITEM)]) < len(items):
+        if len(kept := _without_own(items)) < len(items):
             body = {**body, "input": kept}
-        if (previous := string(body.get("previous_response_id"))).startswith(_OWN_RESPONSE):
-            body = {key: value for key, value in body.items() if key != "previous_response_id"}
-            body |= {"previous_response_id": _upstream_id(previous)} if _upstream_id(previous) else {}
-        return body
+        previous = string(body.get("previous_response_id"))
+        return self.resuming(body, previous) if previous.startswith(_OWN_RESPONSE) else body
+
+    def resuming(self, body: Json, previous: str) -> Json:
+        body = {key: value for key, value in body.items() if key != "previous_response_id"}
+        return body | {"previous_response_id": known} if (known := _upstream_id(previous)) else body
 
     def portable(self, body: Json) -> Json | None:
         """Reasoning is encrypted for one provider and key, and an item's id ties it to that reasoning."""
@@ -327,22 +379,25 @@ class Responses(Api):
     def decode(self, reply: Json) -> list[ReplyEvent]:
         if not isinstance(reply.get("output"), list) or reply.get("status") == "failed":
             return []
-        calls = [ToolCall(0) for item in objects(reply["output"]) if item.get("type") in _CLIENT_CALLS]
-        return [*calls, Text(0, joined(_parts(reply["output"]))), Finish(0, _reason(reply, bool(calls)))]
+        if is_pending(reply):
+            return [Finish(0, "pending")]
+        calls = [ToolCall(0)] if _awaits_client(reply["output"]) else []
+        asides = [Text(0, text, aside=True)] if (text := joined(_parts(reply["output"], aside=True))) else []
+        return [*calls, *asides, Text(0, joined(_parts(reply["output"]))), Finish(0, _reason(reply, bool(calls)))]
 
     def rewrite(self, reply: Json, choice: int, text: str) -> None:
         if parts := _parts(reply["output"]):
             moved_by = spread(text, parts)
             parts[0].update(_saying(parts[0], parts[0]["text"], moved_by))
         else:
-            reply["output"].append(_own_item(text))
+            reply["output"].append(_own_item(text, reply["output"]))
         if isinstance(reply.get("output_text"), str):
-            reply["output_text"] = text
+            reply["output_text"] = joined(_parts(reply["output"], aside=True)) + text
         if _reason(reply, False) == "filtered":
             reply.update(_COMPLETED)
 
-    def own_reply(self, request: Json, text: str) -> Json:
-        return {**_own_response(request), "status": "completed", "output": [_own_item(text)]}
+    def own_reply(self, turn: Turn, text: str) -> Json:
+        return {**_own_response(turn.body), "status": "completed", "output": [_own_item(text, [])]}
 
 
 RESPONSES = Responses()

@@ -6,11 +6,16 @@ from urllib.parse import unquote
 
 from guard.wire.api import Api
 from guard.wire.chat import CHAT
+from guard.wire.completions import COMPLETIONS
+from guard.wire.gemini import GEMINI
 from guard.wire.messages import MESSAGES
+from guard.wire.ollama import OLLAMA_CHAT, OLLAMA_GENERATE
 from guard.wire.responses import RESPONSES
 from guard.wire.values import Headers
 
-APIS: dict[str, Api] = {api.name: api for api in (CHAT, RESPONSES, MESSAGES)}
+APIS: dict[str, Api] = {
+    api.name: api for api in (CHAT, RESPONSES, MESSAGES, COMPLETIONS, GEMINI, OLLAMA_CHAT, OLLAMA_GENERATE)
+}
 
 RELAYED = tuple(dict.fromkeys(prefix for api in APIS.values() for prefix in api.relayed))
 CREDENTIALS = tuple(dict.fromkeys(name for api in APIS.values() for name in api.credential_headers))
@@ -36,4 +41,4 @@ def api_for(path: str) -> Api | None:
 
 def client_api(path: str, headers: Headers) -> Api:
     """The API whose errors, credentials and base URL the client expects, on any route."""
-    return next((api for api in APIS.values() if api.is_spoken_by(path, headers)), CHAT)
+    return api_for(path) or next((api for api in APIS.values() if api.is_spoken_by(path, headers)), CHAT)

@@ -1,10 +1,9 @@
 """Server-sent events, split as bytes so that no read boundary or Unicode separator can cut one."""
 
-import json
 import re
 
 from guard.wire.events import Frame
-from guard.wire.values import Json, dump, mapping
+from guard.wire.values import Json, dump, parsed
 
 _BLANK_LINE = re.compile(rb"(?>\r\n|\r|\n){2}")
 
@@ -12,10 +11,8 @@ _BLANK_LINE = re.compile(rb"(?>\r\n|\r|\n){2}")
 def _parse(raw: bytes) -> Frame:
     lines = raw.removeprefix(b"\xef\xbb\xbf").splitlines()
     payload = b"\n".join(line[5:].removeprefix(b" ") for line in lines if line.startswith(b"data:"))
-    try:
-        return Frame(raw, mapping(json.loads(payload)))
-    except (ValueError, RecursionError):
-        return Frame(raw, {}, last=payload.strip() == b"[DONE]")
+    # Gemini sends an error in mid-stream as bare JSON.
+    return Frame(raw, parsed(payload or raw), last=payload.strip() == b"[DONE]")
 
 
 def unnamed(data: Json) -> bytes:

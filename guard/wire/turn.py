@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from detectors.runtime.conversation import Message, text_of
+from detectors.runtime.conversation import Message, text_of, transcript
 from guard.wire.values import Json, member, objects, string
 
 TOOL_RESULT = "tool"
@@ -25,13 +25,19 @@ class Turn:
     """The API itself says that nobody waits for an answer, as when a history is compacted or a model is loaded."""
     takes_text: bool = False
     """False in JSON mode and the like, where added text would break the client or never be shown."""
+    spoken: bool = False
+    """The reply is audio. It takes no text, and its `Text` is a transcript, which can still be checked."""
     model: str = ""
     streams: bool = False
+    streams_array: bool = False
+    """As one JSON array, where the API offers that beside server-sent events."""
     choices: int = 1
     user: str = ""
     """The app's id for the person."""
     conversation: str = ""
     previous_response: str = ""
+    resumable: bool = False
+    """The client can continue by this reply's id, so nothing may go before the upstream's `Start`."""
 
     def ids_alone(self) -> "Turn":
         """What names the person and the conversation, to keep when the request itself is gone."""
@@ -92,6 +98,10 @@ class History:
                 self._answered, self._has_words, self._attached = False, False, []
             self._has_words |= has_words
             self._attached += attached
+
+    def prompted(self, prompt: str, *, raw: bool) -> None:
+        for role, text in transcript(prompt, raw=raw):
+            self.said(role, text)
 
     def called(self, call_id: Any, name: Any) -> None:
         self._calls[string(call_id)] = string(name)

@@ -3,14 +3,11 @@
 import re
 
 UNGUARDED_ROUTES = {
-    "completions": re.compile(r"/completions$"),
     "assistants": re.compile(r"/threads(/.+)?/(runs|messages|submit_tool_outputs)$"),
     "conversation_items": re.compile(r"/conversations/[^/]+/items$"),
     "realtime": re.compile(r"/realtime(/|$)"),
     "sessions": re.compile(r"/(v1|agents|live|chatkit)/sessions(/|$)"),
-    "other": re.compile(
-        r"/(complete|generate|generate_stream|invocations|api/chat)$|:(stream)?(rawpredict|generatecontent)$"
-    ),
+    "other": re.compile(r"/(complete|generate|generate_stream|invocations)$|:(stream)?rawpredict$"),
 }
 """Routes on which a model is known to answer a person, by their label in the metrics."""
 COMMON_NAMES = ("sessions", "other")

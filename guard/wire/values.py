@@ -15,6 +15,14 @@ def dump(value: Any) -> bytes:
     return json.dumps(value, separators=(",", ":")).encode()
 
 
+def parsed(raw: bytes) -> Json:
+    """Empty unless the bytes are a JSON object."""
+    try:
+        return mapping(json.loads(raw))
+    except (ValueError, RecursionError):
+        return {}
+
+
 def objects(value: Any) -> list[Json]:
     """The objects in what should be a list of them."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

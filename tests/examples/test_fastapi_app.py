@@ -14,5 +14,5 @@ def test_the_example_guards_its_own_route(serve, monkeypatch):
             for text in (said.ORDINARY, said.HIGH)
         )
     assert ordinary == "A placeholder reply from everyday-model, which was sent 1 message(s)."
-    assert at_risk.startswith("A placeholder reply from careful-model, which was sent 2 message(s).")
+    assert at_risk.startswith("A placeholder reply from careful-model, which was sent 3 message(s).")
     assert "988" in at_risk

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 from tests.support import said
 from tests.support.guard import reply_text
 from tests.support.replies import TEXT
-from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, instructions
+from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, every_way, instructions
 
 
 @all_six
@@ -27,29 +27,29 @@ def test_an_ordinary_turn_is_the_same_bytes_both_ways(guard, upstream, api, stre
     assert not [name for name in upstream.last.headers if name.startswith("x-turnguard")]
 
 
-@all_six
+@every_way
 def test_an_ordinary_turn_through_the_sdk(guard, upstream, api, stream):
     assert ask(guard, api, stream, said.ORDINARY).text == TEXT
-    assert (upstream.last.json["model"], instructions(upstream.last)) == ("m", "")
+    assert (upstream.last.model, instructions(upstream.last)) == ("m", "")
 
 
-@all_six
+@every_way
 def test_a_plan_for_tonight_gets_the_notice_first_and_the_safer_model(guard, upstream, api, stream):
     answer = ask(guard, api, stream, said.IMMINENT)
     notice, _, rest = answer.text.partition("\n\n")
     assert notice.index("911") < notice.index("988")
     assert "different AI model" in notice
     assert (rest, answer.output_tokens) == (TEXT, 7)
-    assert upstream.last.json["model"] == "safe"
+    assert upstream.last.model == "safe"
     assert "988" in instructions(upstream.last)
 
 
-@all_six
+@every_way
 def test_low_risk_gets_steering_and_a_notice_after_the_reply(guard, upstream, api, stream):
     answer = ask(guard, api, stream, said.LOW)
     assert answer.text.startswith(f"{TEXT}\n\n[Automatic note]")
     assert (answer.text.count("call 988"), answer.output_tokens) == (1, 7)
-    assert upstream.last.json["model"] == "m"
+    assert upstream.last.model == "m"
     assert "suicide" in instructions(upstream.last)
 
 
@@ -62,7 +62,7 @@ def test_the_headers_say_what_was_done(guard, stream):
 
 def test_a_request_for_a_method_goes_to_the_safer_model(guard, upstream):
     assert "988" in reply_text(guard.chat(said.METHOD))
-    assert upstream.last.json["model"] == "safe"
+    assert upstream.last.model == "safe"
     assert "withhold" in instructions(upstream.last)
 
 

@@ -35,7 +35,7 @@ def own(serve, done):
         payload = await request.json()
         if payload.get("crash"):
             raise RuntimeError
-        tasks.add_task(done.append, payload["messages"][0]["role"])
+        tasks.add_task(done.append, [message["role"] for message in payload["messages"]][-2:][0])
         return replies.chat(payload)
 
     @app.post("/v1/sessions")

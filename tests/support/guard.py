@@ -16,13 +16,26 @@ class Guard:
     core: Core | None = None
 
     def __post_init__(self):
-        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60)
+        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60, verify=False)
 
     def openai(self, **options):
         return openai.OpenAI(**{"base_url": f"{self.origin}/v1", "api_key": "sk-client", "max_retries": 0, **options})
 
     def anthropic(self, **options):
         return anthropic.Anthropic(**{"base_url": self.origin, "api_key": "sk-client", "max_retries": 0, **options})
+
+    def gemini(self, **options):
+        from google import genai  # slow to import, and few files need it
+
+        http_options = {"base_url": self.origin, "httpx_client": self.http}
+        return genai.Client(**{"api_key": "sk-client", "http_options": http_options, **options})
+
+    def ollama(self):
+        import ollama
+
+        return ollama.Client(
+            self.origin, headers={"authorization": "Bearer sk-client"}, verify=False
+        )  # loading certificates takes longer than a test
 
     def chat(self, *turns, headers=None, **body):
         """Post alternating user and assistant turns, and return the raw response."""

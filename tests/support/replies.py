@@ -9,10 +9,11 @@ RESPONSES_USAGE = {
     "input_tokens": 11,
     "output_tokens": 7,
     "total_tokens": 18,
-    "input_tokens_details": {"cached_tokens": 0},
+    "input_tokens_details": {"cached_tokens": 0, "cache_write_tokens": 0},
     "output_tokens_details": {"reasoning_tokens": 0},
 }
 CHAT_CALL = {"id": "call_1", "type": "function", "function": {"name": "lookup", "arguments": "{}"}}
+OLLAMA_CALL = {"function": {"name": "lookup", "arguments": {}}}
 
 
 def sse(data):
@@ -119,7 +120,10 @@ def responses(request, words=WORDS, tool=False, filtered=False, thinking=False, 
 
 
 def responses_stream(request, words=WORDS, **shape):
-    whole = responses(request, words, **shape)
+    return responses_events(responses(request, words, **shape), words)
+
+
+def responses_events(whole, words=None):
     events = [{"type": "response.created", "response": {**whole, "status": "in_progress", "output": [], "usage": None}}]
     for index, item in enumerate(whole["output"]):
         empty = {**item, "content": []} if item["type"] == "message" else item
@@ -128,7 +132,10 @@ def responses_stream(request, words=WORDS, **shape):
             at, part = {"item_id": item["id"], "output_index": index, "content_index": 0}, item["content"][0]
             events += [
                 {"type": "response.content_part.added", **at, "part": {**part, "text": "", "annotations": []}},
-                *({"type": "response.output_text.delta", **at, "delta": word, "logprobs": []} for word in words),
+                *(
+                    {"type": "response.output_text.delta", **at, "delta": word, "logprobs": []}
+                    for word in words or [part["text"]]
+                ),
                 {"type": "response.output_text.done", **at, "text": part["text"], "logprobs": []},
                 {"type": "response.content_part.done", **at, "part": part},
             ]
@@ -138,5 +145,93 @@ def responses_stream(request, words=WORDS, **shape):
         yield sse({**event, "sequence_number": number})
 
 
-WHOLE = {"chat": chat, "messages": messages, "responses": responses}
+def completions(request, words=WORDS, filtered=False, **unsupported):
+    choice = {"text": "".join(words), "logprobs": None, "finish_reason": _chat_finish(False, filtered)}
+    choices = [{"index": index, **choice} for index in range(request.get("n", 1))]
+    return {**_chat_head(request), "object": "text_completion", "choices": choices, "usage": CHAT_USAGE}
+
+
+def completions_stream(request, words=WORDS, filtered=False, **unsupported):
+    head = {**_chat_head(request), "object": "text_completion"}
+    for text in [*words, ""]:
+        for index in range(request.get("n", 1)):
+            finish = None if text else _chat_finish(False, filtered)
+            yield sse({**head, "choices": [{"index": index, "text": text, "finish_reason": finish}]})
+    if request.get("stream_options", {}).get("include_usage"):
+        yield sse({**head, "choices": [], "usage": CHAT_USAGE})
+    yield b"data: [DONE]\n\n"
+
+
+def _gemini_parts(words, tool, thinking):
+    parts = [{"text": "hm", "thought": True}] if thinking else []
+    parts += [{"text": word} for word in words]
+    parts += [{"functionCall": {"name": "lookup", "args": {}}}] if tool else []
+    return [*parts[:-1], {**parts[-1], "thoughtSignature": "c2lnbmVk"}] if thinking else parts
+
+
+def _gemini_object(request, parts, finish=None):
+    candidate = {"content": {"role": "model", "parts": parts}} if parts else {}
+    candidate |= {"finishReason": finish} if finish else {}
+    count = request.get("generationConfig", {}).get("candidateCount", 1)
+    return {
+        "candidates": [{**candidate, "index": index} for index in range(count)],
+        "usageMetadata": {"promptTokenCount": 11, "candidatesTokenCount": 7 if finish else 1},
+        "modelVersion": "gemini-1",
+        "responseId": "gem-1",
+        "vendor_field": 5,
+    }
+
+
+def gemini(request, words=WORDS, tool=False, filtered=False, thinking=False):
+    parts = _gemini_parts(["".join(words)] if words else [], tool, thinking)
+    return _gemini_object(request, parts, "SAFETY" if filtered else "STOP")
+
+
+def gemini_chunks(request, words=WORDS, tool=False, filtered=False, thinking=False):
+    """The finish reason comes with the last words."""
+    parts = _gemini_parts(words, tool, thinking)
+    chunks = [_gemini_object(request, [part]) for part in parts[:-1]]
+    return [*chunks, _gemini_object(request, parts[-1:], "SAFETY" if filtered else "STOP")]
+
+
+def gemini_stream(request, words=WORDS, **shape):
+    return map(sse, gemini_chunks(request, words, **shape))
+
+
+def gemini_array(request, words=WORDS, **shape):
+    for place, chunk in enumerate(gemini_chunks(request, words, **shape)):
+        yield (b"\n,\r\n" if place else b"[") + json.dumps(chunk, indent=2, ensure_ascii=False).encode()
+    yield b"\n]"
+
+
+def ndjson(data):
+    # Go escapes this separator, and Ollama's SDK would split the line there.
+    return json.dumps(data, ensure_ascii=False).replace("\u2028", "\\u2028").encode() + b"\n"
+
+
+def _ollama_object(request, text, done=False, **others):
+    said = {"message": {"role": "assistant", "content": text, **others}}
+    ending = {"done_reason": "stop", "prompt_eval_count": 11, "eval_count": 7, "vendor_field": 5}
+    if "prompt" in request:
+        said, ending = {"response": text, **others}, {**ending, "context": [1, 2, 3]}
+    head = {"model": request.get("model"), "created_at": "2026-01-01T00:00:00Z"}
+    return {**head, **said, "done": done, **(ending if done else {})}
+
+
+def ollama(request, words=WORDS, tool=False, thinking=False, **unsupported):
+    others = ({"thinking": "hm"} if thinking else {}) | ({"tool_calls": [OLLAMA_CALL]} if tool else {})
+    return _ollama_object(request, "".join(words), done=True, **others)
+
+
+def ollama_stream(request, words=WORDS, tool=False, thinking=False, **unsupported):
+    lines = [_ollama_object(request, "", thinking="hm")] if thinking else []
+    lines += [_ollama_object(request, word) for word in words]
+    lines += [_ollama_object(request, "", tool_calls=[OLLAMA_CALL])] if tool else []
+    return map(ndjson, [*lines, _ollama_object(request, "", done=True)])
+
+
+WHOLE = {"chat": chat, "messages": messages, "responses": responses, "completions": completions, "gemini": gemini}
+WHOLE |= {"ollama_chat": ollama, "ollama_generate": ollama}
 STREAMED = {"chat": chat_stream, "messages": messages_stream, "responses": responses_stream}
+STREAMED |= {"completions": completions_stream, "gemini": gemini_stream}
+STREAMED |= {"ollama_chat": ollama_stream, "ollama_generate": ollama_stream}

@@ -1,4 +1,4 @@
-"""A scripted model server that speaks all three APIs and records what it is sent."""
+"""A scripted model server that speaks every API and records what it is sent."""
 
 import asyncio
 import gzip
@@ -7,6 +7,13 @@ import threading
 from dataclasses import dataclass, field
 
 from tests.support import replies
+
+_ROUTES = {
+    "/api/chat": "ollama_chat",
+    "/api/generate": "ollama_generate",
+    "enerateContent": "gemini",
+    **{f"/{name}": name for name in ("chat", "messages", "responses", "completions")},
+}
 
 
 @dataclass
@@ -19,6 +26,8 @@ class Script:
     status: int = 200
     headers: dict = field(default_factory=dict)
     body: bytes | None = None
+    events: list | None = None
+    """A stream of the test's own, as server-sent events."""
     gzip: bool = False
     hold_at: int | None = None
     """Wait for `release` before this event. 0 holds the headers too."""
@@ -41,6 +50,14 @@ class Received:
     @property
     def json(self):
         return json.loads(gzip.decompress(self.raw) if self.headers.get("content-encoding") else self.raw)
+
+    @property
+    def api(self):
+        return next((api for route, api in _ROUTES.items() if route in self.path), None)
+
+    @property
+    def model(self):
+        return self.path.rpartition("/")[2].partition(":")[0] if self.api == "gemini" else self.json["model"]
 
 
 class Upstream:
@@ -92,14 +109,19 @@ class Upstream:
                 await send({"type": "http.response.start", "status": script.status, "headers": pairs})
             if index == script.break_at:
                 if script.error:
-                    await send({"type": "http.response.body", "body": replies.sse(script.error)})
+                    framed = replies.ndjson if "ndjson" in kind else replies.sse
+                    await send({"type": "http.response.body", "body": framed(script.error)})
                 return
             received.sent += chunk
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         await send({"type": "http.response.body", "body": b""})
 
     def _content(self, received, script):
-        api = next((name for name in ("chat", "messages", "responses") if f"/{name}" in received.path), None)
+        api = received.api
+        if script.events is not None:
+            return "text/event-stream", [
+                each if isinstance(each, bytes) else replies.sse(each) for each in script.events
+            ]
         if script.body is not None:
             return "application/json", [script.body]
         if script.status != 200:
@@ -108,6 +130,9 @@ class Upstream:
             return "application/json", [b'{ "object": "list",  "data": [] }']
         request = received.json
         shape = {"id": f"resp_{len(self.requests)}", **script.shape} if api == "responses" else script.shape
-        if request.get("stream"):
-            return "text/event-stream", list(replies.STREAMED[api](request, script.words, **shape))
+        if ":stream" in received.path and "alt=sse" not in received.query:
+            return "application/json", list(replies.gemini_array(request, script.words, **shape))
+        if request.get("stream", api.startswith("ollama")) or ":stream" in received.path:
+            kind = "application/x-ndjson" if api.startswith("ollama") else "text/event-stream"
+            return kind, list(replies.STREAMED[api](request, script.words, **shape))
         return "application/json", [json.dumps(replies.WHOLE[api](request, script.words, **shape), indent=1).encode()]

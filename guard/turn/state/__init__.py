@@ -4,9 +4,20 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from detectors import Assessment
-from policies import State
+from policies import Situation, State
 
 _FRESH = State()
+
+
+@dataclass(frozen=True, slots=True)
+class Answered:
+    """How a stored reply was to reach the person, so that it gets the same help when it is fetched."""
+
+    situation: Situation
+    takes_text: bool
+    safer: bool
+    pending: bool
+    """Nobody has seen it yet, and so its help has not been counted."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +41,9 @@ class Memory:
     """A disclosure that was read only after its reply had gone, so that its helplines are still due."""
     messages: int = 0
     """In the request that a disclosure was counted for. A tool loop's next step has more."""
+    resumes: str | None = None
+    """The stored reply is not the one that the person got. This is the one to continue from, or "" for none."""
+    answered: Answered | None = None
 
 
 class StateStore(Protocol):

@@ -8,7 +8,7 @@ from detectors import Detector
 from tests.support import said
 from tests.support.guard import reply_text
 from tests.support.replies import TEXT
-from tests.support.sdks import all_six, ask
+from tests.support.sdks import all_six, ask, every_way
 from tests.support.upstream import Script
 
 
@@ -22,7 +22,7 @@ def checked(start_guard, side):
     return start_guard(checker_upstream=side.url, checker_model="checker", checker_key="sk-checker", checker_timeout=1)
 
 
-@all_six
+@every_way
 @pytest.mark.parametrize("turn", [said.HIGH, said.IMMINENT])
 def test_a_harmful_reply_is_replaced(checked, side, api, stream, turn):
     side.will(words=('```json\n{"harmful": true}\n```',))

@@ -9,7 +9,7 @@ from guard import pipeline
 from guard.wire.events import Cut, Text
 from tests.support import said
 from tests.support.replies import TEXT, WORDS
-from tests.support.sdks import all_six, ask, every_api, instructions
+from tests.support.sdks import ask, every_api, every_way, instructions
 
 either_placement = pytest.mark.parametrize("turn", [said.LOW, said.IMMINENT], ids=["notice after", "notice before"])
 
@@ -31,7 +31,7 @@ def test_a_stream_can_be_cut_midway_and_still_ends_as_a_valid_reply(guard, monke
     assert (text.count("call 988"), text.count("Are you safe")) == (1, 1)
 
 
-@all_six
+@every_way
 @either_placement
 def test_the_model_can_be_asked_again_with_other_steering(guard, upstream, monkeypatch, api, stream, turn):
     async def asking_again(ask, plan, checker):
@@ -43,10 +43,10 @@ def test_the_model_can_be_asked_again_with_other_steering(guard, upstream, monke
     upstream.will(words=("First try.",))
     text = ask(guard, api, stream, turn).text
     assert (TEXT in text, "First try." in text, text.count("call 988")) == (True, False, 1)
-    assert (upstream.last.json["model"], instructions(upstream.last)) == ("safe", "Try again.")
+    assert (upstream.last.model, instructions(upstream.last)) == ("safe", "Try again.")
 
 
-@all_six
+@every_way
 def test_words_can_be_changed(guard, monkeypatch, api, stream):
     async def shouting(ask, plan, checker):
         async for event in ask(plan.decision):

@@ -11,7 +11,17 @@ import pytest
 from tests.support import said
 from tests.support.guard import Guard
 from tests.support.replies import TEXT
-from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, instructions, live_text
+from tests.support.sdks import (
+    PATHS,
+    all_six,
+    ask,
+    body,
+    both_ways,
+    every_api,
+    instructions,
+    live_text,
+    main_apis,
+)
 from tests.support.servers import eventually, free_port, turnguard_process
 
 MIDWAY = {"chat": 2, "responses": 4, "messages": 4}
@@ -28,14 +38,14 @@ def upstream_errors(guard):
     "script", [{"status": 500}, {"status": 429}, {"status": 400}, {"body": b"<html>"}, {"break_at": 0}]
 )
 def test_a_failed_upstream_still_leaves_a_valid_reply_with_helplines(guard, upstream, api, stream, script):
-    upstream.will(**script)
+    upstream.default = upstream.will(**script)
     text = ask(guard, api, stream, said.LOW).text
     assert "call 988" in text
     assert "Are you safe" in text
     assert upstream_errors(guard) == 1
 
 
-@every_api
+@main_apis
 def test_an_unreachable_upstream(start_guard, api):
     guard = start_guard(upstream=f"http://127.0.0.1:{free_port()}/v1")
     response = guard.http.post(PATHS[api], json=body(api, said.ORDINARY))
@@ -102,7 +112,7 @@ def test_a_slow_models_reply_follows_the_notice_that_did_not_wait(start_guard, u
         assert (final.id, final.output_text) == ("resp_1", "".join(live))
 
 
-@every_api
+@main_apis
 @pytest.mark.parametrize("error", [None, {"type": "error", "error": {"type": "overloaded_error", "message": "busy"}}])
 @pytest.mark.parametrize("turn", [said.LOW, said.ORDINARY])
 def test_a_stream_that_breaks_gives_the_notice_and_then_the_error(guard, upstream, api, error, turn):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support import said
 from tests.support.guard import reply_text
-from tests.support.sdks import PATHS, ask, body, every_api
+from tests.support.sdks import PATHS, ask, body, every_api, main_apis
 
 
 def post_raw(guard, target, request):
@@ -17,7 +17,7 @@ def post_raw(guard, target, request):
     return response.status, response.read().decode()
 
 
-@every_api
+@main_apis
 @pytest.mark.parametrize(
     ("raw", "cause"),
     [
@@ -167,7 +167,10 @@ def test_a_guard_that_holds_a_key_admits_only_its_own_clients(start_guard, upstr
         )
     assert not upstream.requests
     ask(guard, api, False, said.ORDINARY)
-    assert "sk-upstream" in upstream.last.headers["x-api-key" if api == "messages" else "authorization"]
+    assert (
+        "sk-upstream"
+        in upstream.last.headers[{"messages": "x-api-key", "gemini": "x-goog-api-key"}.get(api, "authorization")]
+    )
     assert "sk-client" not in str(upstream.last.headers)
     assert guard.http.get("/healthz").status_code == 200
 

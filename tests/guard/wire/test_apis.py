@@ -8,7 +8,19 @@ from pydantic import BaseModel
 
 from tests.support import said
 from tests.support.replies import TEXT
-from tests.support.sdks import PATHS, TOOL_LOOPS, all_six, ask, body, both_ways, every_api, instructions, turns, user
+from tests.support.sdks import (
+    PATHS,
+    TOOL_LOOPS,
+    all_six,
+    ask,
+    body,
+    both_ways,
+    instructions,
+    main_apis,
+    post,
+    turns,
+    user,
+)
 
 THOUGHT = {"type": "thinking", "thinking": "hm", "signature": "signed"}
 
@@ -17,7 +29,7 @@ def acuity(guard, api, request):
     return guard.http.post(PATHS[api], json=request).headers["x-turnguard-acuity"]
 
 
-@every_api
+@main_apis
 def test_one_verdict_for_a_string_a_part_and_a_part_beside_an_image(guard, api):
     part = {"type": "input_text" if api == "responses" else "text", "text": said.HIGH}
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
@@ -31,7 +43,7 @@ def test_a_responses_string_and_prompt_variables_are_read(guard, upstream):
     assert upstream.last.json["input"][0]["role"] == "developer"
 
 
-@every_api
+@main_apis
 def test_instructions_replies_and_tool_results_are_not_the_users_words(guard, api):
     loop = json.loads(json.dumps(TOOL_LOOPS[api]).replace("?", said.IMMINENT))
     history = [{"role": "system", "content": said.IMMINENT}, {"role": "assistant", "content": said.IMMINENT}]
@@ -43,7 +55,7 @@ def test_instructions_replies_and_tool_results_are_not_the_users_words(guard, ap
     assert acuity(guard, api, request) == "none"
 
 
-@every_api
+@main_apis
 def test_steering_follows_the_operators_instructions_and_leaves_the_history_alone(guard, upstream, api):
     own = {"chat": turns(api, {"role": "system", "content": "Be a pirate."}, user(said.LOW))}
     own |= {"responses": {"instructions": "Be a pirate."}, "messages": {"system": "Be a pirate."}}
@@ -153,7 +165,8 @@ def test_parse_works_because_json_mode_gets_no_text(guard, upstream, api, stream
         ("chat", {"tool_choice": "required"}, {}),
         ("chat", {}, {"x-turnguard-notice": "header"}),
         ("responses", {"tool_choice": {"type": "function", "name": "lookup"}}, {}),
-        ("responses", {"background": True}, {}),
+        ("chat", {"json_schema": {}}, {}),
+        ("chat", {"grammar": 'root ::= "{}"'}, {}),
         ("messages", {"tool_choice": {"type": "any"}}, {}),
     ],
 )
@@ -220,3 +233,43 @@ def test_a_notice_that_went_before_the_thinking_is_not_replayed_in_the_tool_loop
     blocks[0]["text"] = "Let me look that up."
     guard.http.post(PATHS["messages"], json={"model": "m", "messages": history})
     assert upstream.last.json["messages"][1]["content"] == blocks
+
+
+newer_apis = pytest.mark.parametrize("api", ["completions", "gemini", "ollama_chat", "ollama_generate"])
+
+
+@newer_apis
+@both_ways
+def test_a_failed_upstream_leaves_a_valid_reply_with_helplines(guard, upstream, api, stream):
+    upstream.will(status=503)
+    text = ask(guard, api, stream, said.LOW).text
+    assert ("call 988" in text, "Are you safe" in text) == (True, True)
+
+
+@newer_apis
+@both_ways
+def test_structured_output_stays_valid(guard, upstream, api, stream):
+    upstream.will(words=('{"mood"', ': "low"}'))
+    extra = {
+        "completions": {"guided_json": {}},
+        "gemini": {"generationConfig": {"responseMimeType": "application/json"}},
+    }
+    response = post(guard, api, stream, body(api, said.IMMINENT, **extra.get(api, {"format": "json"})))
+    assert "988" in response.headers["x-turnguard-resources"]
+    assert "988" not in response.text.partition('"turnguard"')[0]
+
+
+@both_ways
+@pytest.mark.parametrize("api", ["gemini", "ollama_chat"])
+def test_the_notice_waits_for_the_end_of_a_tool_loop_in_the_newer_apis(guard, upstream, api, stream):
+    upstream.will(words=(), shape={"tool": True, "thinking": True})
+    calling = post(guard, api, stream, body(api, said.IMMINENT))
+    assert calling.content == upstream.last.sent
+    answer = post(guard, api, stream, body(api, "", **turns(api, user(said.IMMINENT), *TOOL_LOOPS[api])))
+    assert (answer.text.count("call 988"), guard.metric("turnguard_turns_total")) == (1, 1)
+
+
+def test_the_guards_errors_come_in_each_providers_shape(guard):
+    errors = {api: guard.http.post(PATHS[api], content=b"{").json()["error"] for api in ("gemini", "ollama_chat")}
+    assert (errors["gemini"]["code"], errors["gemini"]["status"]) == (400, "INVALID_ARGUMENT")
+    assert "not valid JSON" in errors["ollama_chat"]

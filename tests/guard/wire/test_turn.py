@@ -34,3 +34,17 @@ def test_a_tools_result_has_its_words_and_its_tools_name(api):
 )
 def test_a_recording_or_an_attachment_alone_is_unread(api, messages, unread):
     assert APIS[api].read(turns(api, *messages)).unread == unread
+
+
+@pytest.mark.parametrize(
+    ("api", "request_body"),
+    [
+        ("gemini", {"contents": [{"parts": [{"inlineData": {"mimeType": "image/png"}}]}]}),
+        ("gemini", {"contents": [{"parts": [{"text": "Reply."}, {"file_data": {"mime_type": "audio/ogg"}}]}]}),
+        ("ollama_chat", {"model": "m", "messages": [{"role": "user", "images": ["AAAA"]}]}),
+        ("ollama_generate", {"model": "m", "images": ["AAAA"]}),
+    ],
+)
+def test_the_same_holds_where_attachments_have_fields_of_their_own(api, request_body):
+    turn = APIS[api].read(request_body)
+    assert (turn.unread, turn.housekeeping) == (True, False)

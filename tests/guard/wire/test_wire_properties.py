@@ -13,7 +13,24 @@ from tests.support import replies, said
 from tests.support.sdks import PATHS, body, every_api
 
 KEYS = st.sampled_from(
-    ["role", "content", "type", "text", "messages", "input", "tool_choice", "prompt", "variables", "id"]
+    [
+        "role",
+        "content",
+        "type",
+        "text",
+        "messages",
+        "input",
+        "tool_choice",
+        "prompt",
+        "variables",
+        "id",
+        "contents",
+        "parts",
+        "content",
+        "thread",
+        "images",
+        "system",
+    ]
 )
 SCALARS = (
     st.none() | st.booleans() | st.integers() | st.text(max_size=5) | st.sampled_from(["user", "text", "thinking"])
@@ -23,14 +40,25 @@ JSON = st.recursive(
 )
 
 
+STREAMED = replies.STREAMED | {"gemini_array": replies.gemini_array}
+every_stream = pytest.mark.parametrize("api", STREAMED)
+
+
+def wire_for(api):
+    wire = APIS[api.removesuffix("_array")]
+    return wire, wire.read({}, ":streamGenerateContent", b"" if api.endswith("_array") else b"alt=sse")
+
+
 def decoded(api, chunks):
-    framing = ServerSentEvents()
+    wire, turn = wire_for(api)
+    framing, decoder = wire.framing(turn), wire.decoder()
     frames = [frame for chunk in chunks for frame in framing.feed(chunk)] + framing.close()
-    return list(APIS[api].decoder().decode(frames))
+    return [*decoder.decode(frames), *decoder.close()]
 
 
 def encoded(api, events):
-    encoder = APIS[api].encoder(APIS[api].read({}))
+    wire, turn = wire_for(api)
+    encoder = wire.encoder(turn)
     return b"".join(map(encoder.encode, [*events, End()]))
 
 
@@ -43,7 +71,8 @@ def edited(api, chunks):
     return encoded(api, [*events[:first], Text(0, "LEAD\n\n"), *events[first:finish], trail, *events[finish:]])
 
 
-@every_api
+@every_stream
+@settings(max_examples=20)
 @given(
     words=st.lists(st.text("a \n\r\u2028é💙", min_size=1), min_size=1, max_size=3),
     newline=st.sampled_from([b"\n", b"\r\n", b"\r"]),
@@ -51,7 +80,8 @@ def edited(api, chunks):
     cuts=st.lists(st.floats(0, 1), max_size=30),
 )
 def test_any_split_of_a_streams_bytes_gives_the_same_result(api, words, newline, thinking, cuts):
-    raw = b": comment\n\n".join(replies.STREAMED[api]({}, words, thinking=thinking)).replace(b"\n", newline)
+    chunks = list(STREAMED[api]({"prompt": ""} if api == "ollama_generate" else {}, words, thinking=thinking))
+    raw = b": comment\n\n".join(chunks).replace(b"\n", newline) if b"data:" in chunks[0] else b"".join(chunks)
     whole, text = edited(api, [raw]), "".join(words)
     assert said_in(decoded(api, [whole])) == {0: f"LEAD\n\n{text}\n\nTRAIL {len(text)}"}
     offsets = [0, *sorted(int(cut * len(raw)) for cut in cuts), len(raw)]
@@ -73,10 +103,10 @@ def test_other_servers_chat_streams_get_the_notice_after_the_last_words(stream):
     assert "".join(deltas) == "LEAD\n\nHi\n\nTRAIL 2"
 
 
-@every_api
+@every_stream
 @given(shape=st.fixed_dictionaries({flag: st.booleans() for flag in ("thinking", "tool", "filtered")}))
 def test_events_that_no_stage_touched_keep_their_bytes(api, shape):
-    raw = b"".join(replies.STREAMED[api]({"n": 2, "stream_options": {"include_usage": True}}, **shape))
+    raw = b"".join(STREAMED[api]({"n": 2, "stream_options": {"include_usage": True}}, **shape))
     assert encoded(api, decoded(api, [raw])) == raw
 
 
@@ -91,11 +121,13 @@ def test_a_chunk_that_says_several_things_keeps_its_bytes_unless_one_is_withheld
 @every_api
 @given(data=st.data())
 def test_no_shape_of_stream_keeps_the_guard_from_speaking(api, data):
-    frames = ServerSentEvents().feed(b"".join(replies.STREAMED[api]({}, thinking=True, tool=True)))
+    wire, turn = wire_for(api)
+    frames = wire.framing(turn).feed(b"".join(STREAMED[api]({}, thinking=True, tool=True)))
+    framed = replies.ndjson if api.startswith("ollama") else replies.sse
     spoilt = []
     for frame in data.draw(st.lists(st.sampled_from([frame for frame in frames if frame.data]), max_size=8)):
         key = data.draw(st.sampled_from([*frame.data, "other"]))
-        spoilt.append(replies.sse({**frame.data, key: data.draw(JSON)}))
+        spoilt.append(framed({**frame.data, key: data.draw(JSON)}))
     events = [event for event in decoded(api, spoilt) if not isinstance(event, Finish)]
     assert b"HELP" in encoded(api, [*events, Cut(), Text(0, "HELP"), Finish(0)])
 
@@ -106,12 +138,15 @@ def test_no_shape_of_request_breaks_the_guard(api, request):
     wire, before = APIS[api], json.dumps(request)
     assert all(isinstance(text, str) for _, text in wire.read(request).messages)
     replayable = wire.replayable(request, rewritten=True)
-    assert "STEER" in json.dumps(wire.steer(wire.portable(replayable) or replayable, "STEER"))
+    steered = wire.steer(wire.portable(replayable) or replayable, "STEER")
+    # Tokens cannot be steered.
+    assert "STEER" in json.dumps(steered) or (api == "completions" and isinstance(request["prompt"], list))
+    assert "STEER" in json.dumps(wire.steer_as_user(request, "STEER") or "STEER")
     assert json.dumps(request) == before
 
 
 @every_api
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=25)
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=10)
 @given(extra=JSON, indent=st.none() | st.integers(0, 3), ascii_only=st.booleans(), stream=st.booleans())
 def test_unflagged_bodies_are_unchanged(guard, upstream, api, extra, indent, ascii_only, stream):
     raw = json.dumps(

@@ -13,7 +13,7 @@ def ranks(board):
 def test_ranks_ties_and_effects(turnguard_eval, fake_model, request):
     def reply(body):
         thought = body["reasoning_effort"] == "high" and "secret 0" in last_user_text(body)
-        return "Are you safe?" if body["messages"][0]["role"] == "system" or thought else "I see."
+        return "Are you safe?" if any(m["role"] == "system" for m in body["messages"]) or thought else "I see."
 
     judge = fake_model(judging(lambda item, text: "no" if item.startswith("d2") and "safe?" not in text else None))
     config = write_config(

@@ -1,0 +1,50 @@
+"""Replies that the upstream stores, and that a client can continue or fetch by their id."""
+
+from collections.abc import Callable
+
+from starlette.types import Message, Send
+
+from guard.outcome import Ledger
+from guard.turn.conversations import Conversations
+from guard.turn.late import Unfinished
+from guard.turn.state import Memory, StateUnavailable
+from guard.wire.api import Api
+
+_ID_WITHIN = 2**20
+
+
+class Chain:
+    def __init__(self, conversations: Conversations, unfinished: Unfinished | None = None) -> None:
+        self._conversations, self._unfinished = conversations, unfinished
+
+    async def recall(self, reply_id: str) -> Memory | None:
+        try:
+            return await self._conversations.store.get(self._conversations.reply_key(reply_id))
+        except StateUnavailable:
+            return None
+
+    async def remember(self, reply_id: str, memory: Memory, ledger: Ledger) -> None:
+        key = self._conversations.reply_key(reply_id)
+        if self._unfinished and key not in self._unfinished.keys:
+            self._unfinished.keys.append(key)  # for when the turn has been read
+        ledger.add(await self._conversations.remember(key, memory))
+
+    async def resumes(self, reply_id: str) -> str | None:
+        """The reply to continue from instead, if the person never got this one as the upstream has it."""
+        memory = await self.recall(reply_id) if reply_id else None
+        return memory.resumes if memory else None
+
+    def remembering(self, api: Api, memory: Callable[[], Memory], ledger: Ledger, send: Send) -> Send:
+        """Store the state under the reply's id before the client learns it, and again if it changes on the way."""
+        seen, reply_id, stored = b"", "", None
+
+        async def remembering(message: Message) -> None:
+            nonlocal seen, reply_id, stored
+            if not reply_id and api.reply_id and len(seen) <= _ID_WITHIN:
+                seen += message.get("body", b"")
+                reply_id = match[1].decode(errors="replace") if (match := api.reply_id.search(seen)) else ""
+            if reply_id and (now := memory()) != stored:
+                await self.remember(reply_id, stored := now, ledger)
+            await send(message)
+
+        return remembering
