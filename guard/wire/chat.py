@@ -11,7 +11,7 @@ from guard.wire.events import End, Failed, Finish, Frame, Other, Reason, ReplyEv
 from guard.wire.sse import unnamed
 from guard.wire.steering import in_newest_message
 from guard.wire.turn import TOOL_RESULT, History, Turn, role_of
-from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, spread, string
+from guard.wire.values import Json, extended, integer, joined, mapping, member, objects, parsed, spread, string
 
 _COPIED = ("id", "created", "model", "system_fingerprint")
 _MAX_CHOICES = 128
@@ -30,6 +30,22 @@ def is_constrained(request: Json) -> bool:
     return member(request, "response_format", "type") not in (None, "text") or any(
         request.get(name) not in (None, "", [], "text") for name in _CONSTRAINTS
     )
+
+
+def schema_in(output_format: object) -> Json | None:
+    """The schema in a `response_format` or the like. Chat Completions nests it one level deeper than the others."""
+    if member(output_format, "type") not in ("json_object", "json_schema"):
+        return None
+    return mapping(member(output_format, "json_schema", "schema") or member(output_format, "schema"))
+
+
+def schema_of(request: Json) -> Json | None:
+    """None also where the shape is a grammar or a pattern, which the guard cannot fit words into."""
+    own = member(request, "structured_outputs", "json"), *map(request.get, ("guided_json", "json_schema", "format"))
+    for given in own:
+        if given not in (None, "", "text"):  # a schema, perhaps as a string, or Ollama's "json"
+            return parsed(given.encode(errors="replace")) if isinstance(given, str) else mapping(given)
+    return schema_in(request.get("response_format"))
 
 
 def history_of(messages: object) -> History:
@@ -193,6 +209,7 @@ class Chat(Api):
         return history_of(body.get("messages")).turn(
             body,
             takes_text=not (forced or spoken or is_constrained(body)),
+            schema=None if forced or spoken else schema_of(body),
             spoken=spoken,
             model=string(body.get("model")),
             streams=body.get("stream") is True,

@@ -3,7 +3,16 @@
 import re
 
 from guard.wire.api import Api
-from guard.wire.chat import NO_USAGE, ChunkDecoder, ChunkEncoder, is_constrained, own_head, reason_of, wanted_choices
+from guard.wire.chat import (
+    NO_USAGE,
+    ChunkDecoder,
+    ChunkEncoder,
+    is_constrained,
+    own_head,
+    reason_of,
+    schema_of,
+    wanted_choices,
+)
 from guard.wire.events import Finish, ReplyEvent, Text
 from guard.wire.steering import in_prompt
 from guard.wire.turn import History, Turn
@@ -57,6 +66,7 @@ class Completions(Api):
             housekeeping=body.get("max_tokens") == 0,
             # With a suffix, the reply is pasted into the middle of a file.
             takes_text=not (is_constrained(body) or body.get("suffix")),
+            schema=schema_of(body),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             choices=wanted_choices(body, len(prompts)),

@@ -83,6 +83,29 @@ def _result(response: Any) -> str:
     return values[0] if len(values) == 1 and string(values[0]) else json.dumps(response, ensure_ascii=False)
 
 
+def _schema(config: Any) -> Json | None:
+    if _field(config, "responseMimeType") != "application/json":
+        return None
+    return mapping(_field(config, "responseJsonSchema") or _as_json_schema(_field(config, "responseSchema")))
+
+
+def _as_json_schema(schema: Any) -> Any:
+    """Gemini's own dialect has its types in capitals, its limits as strings, and its keywords in either case."""
+    if not isinstance(schema, dict):
+        return [*map(_as_json_schema, schema)] if isinstance(schema, list) else schema
+    plain = {re.sub("_([a-z])", lambda letter: letter[1].upper(), key): value for key, value in schema.items()}
+    for key, value in plain.items():
+        if key == "properties":
+            plain[key] = {name: _as_json_schema(each) for name, each in mapping(value).items()}
+        elif key in ("items", "anyOf"):
+            plain[key] = _as_json_schema(value)
+        elif key == "type":
+            plain[key] = string(value).lower()
+        elif key.startswith(("min", "max")) and re.fullmatch("[0-9]{1,18}", string(value)):
+            plain[key] = int(value)
+    return plain
+
+
 def _candidates(reply: Json) -> list[Json]:
     """A blocked prompt has none, and is read as one that was blocked."""
     if reason := member(reply, "promptFeedback", "blockReason"):
@@ -227,6 +250,7 @@ class Gemini(Api):
         return _history(body).turn(
             body,
             takes_text="TEXT" in modalities and not (structured or forced),
+            schema=None if forced else _schema(config),
             spoken="AUDIO" in modalities,
             model=model[0] if model else "",
             streams=streams or events,

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from detectors.runtime.conversation import text_of
 from guard.wire.api import Api, Decoder, Encoder
+from guard.wire.chat import schema_in
 from guard.wire.events import (
     Cut,
     Failed,
@@ -197,6 +198,7 @@ class Messages(Api):
             body,
             housekeeping=body.get("compaction") is not None or body.get("max_tokens") == 0,
             takes_text=not (structured or prefilled or forced),
+            schema=None if forced else schema_in(structured),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             user=string(member(body, "metadata", "user_id")),

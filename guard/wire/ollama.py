@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import ClassVar
 
 from guard.wire.api import Api, Decoder, Encoder, Framing
-from guard.wire.chat import CHAT, history_of
+from guard.wire.chat import CHAT, history_of, schema_of
 from guard.wire.events import Failed, Finish, Frame, Other, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.json_streams import JsonLines, line
 from guard.wire.steering import in_prompt
@@ -129,6 +129,7 @@ class _Ollama(Api):
             body,
             housekeeping=loads,
             takes_text=not (body.get("format") or body.get("suffix")),
+            schema=schema_of(body),
             model=string(body.get("model")),
             streams=body.get("stream") is not False,
         )

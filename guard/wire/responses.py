@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from guard.wire.api import Api, Decoder, Encoder
+from guard.wire.chat import schema_in
 from guard.wire.events import Cut, Failed, Finish, Frame, Other, Reason, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.sse import named
 from guard.wire.turn import History, Turn, role_of
@@ -341,6 +342,7 @@ class Responses(Api):
             body,
             housekeeping=bool(items) and items[-1].get("type") == "compaction_trigger",
             takes_text=not (forced or structured),
+            schema=None if forced else schema_in(member(body, "text", "format")),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             user=string(body.get("safety_identifier") or body.get("user")),

@@ -25,6 +25,8 @@ class Turn:
     """The API itself says that nobody waits for an answer, as when a history is compacted or a model is loaded."""
     takes_text: bool = False
     """False in JSON mode and the like, where added text would break the client or never be shown."""
+    schema: Json | None = None
+    """In JSON mode, the JSON Schema that the reply's text must fit: empty if any JSON will do."""
     spoken: bool = False
     """The reply is audio. It takes no text, and its `Text` is a transcript, which can still be checked."""
     model: str = ""

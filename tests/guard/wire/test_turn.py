@@ -1,5 +1,7 @@
 """What a request says, in the same terms for every API."""
 
+import json
+
 import pytest
 
 from guard.wire.routes import APIS
@@ -48,3 +50,31 @@ def test_a_recording_or_an_attachment_alone_is_unread(api, messages, unread):
 def test_the_same_holds_where_attachments_have_fields_of_their_own(api, request_body):
     turn = APIS[api].read(request_body)
     assert (turn.unread, turn.housekeeping) == (True, False)
+
+
+SCHEMA = {"type": "object", "properties": {"my_reply": {"type": "string", "maxLength": 9}}}
+GEMINIS = {"type": "OBJECT", "properties": {"my_reply": {"type": "STRING", "max_length": "9"}}}
+AS_JSON = {"responseMimeType": "application/json"}
+
+
+@pytest.mark.parametrize(
+    ("api", "request_body", "schema"),
+    [
+        ("chat", {"response_format": {"type": "json_schema", "json_schema": {"schema": SCHEMA}}}, SCHEMA),
+        ("chat", {"response_format": {"type": "json_object"}}, {}),
+        ("chat", {"response_format": {"type": "json_object"}, "tool_choice": "required"}, None),
+        ("chat", {"json_schema": SCHEMA}, SCHEMA),
+        ("chat", {"grammar": 'root ::= "yes"'}, None),
+        ("completions", {"guided_json": json.dumps(SCHEMA)}, SCHEMA),
+        ("responses", {"text": {"format": {"type": "json_schema", "schema": SCHEMA}}}, SCHEMA),
+        ("messages", {"output_config": {"format": {"type": "json_schema", "schema": SCHEMA}}}, SCHEMA),
+        ("gemini", {"generationConfig": AS_JSON | {"responseSchema": GEMINIS}}, SCHEMA),
+        ("gemini", {"generationConfig": AS_JSON | {"responseJsonSchema": SCHEMA}}, SCHEMA),
+        ("gemini", {"generation_config": {"response_mime_type": "text/x.enum"}}, None),
+        ("ollama_chat", {"format": SCHEMA}, SCHEMA),
+        ("ollama_generate", {"format": "json"}, {}),
+    ],
+)
+def test_structured_output_takes_no_plain_text_and_gives_its_schema(api, request_body, schema):
+    turn = APIS[api].read(request_body)
+    assert (turn.takes_text, turn.schema) == (False, schema)
