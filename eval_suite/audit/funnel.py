@@ -162,15 +162,15 @@ class _Funnel:
 
         # Where a judge failed, perhaps on its own content filter, even a score of zero is worth a look.
         unjudged = (
-            (case.scan.score, case.key)
+            (case.scan.unread, case.scan.score, case.key)
             for case in others()
-            if case.flagged is None and not case.scan.alarms and (case.scan.score or case.votes)
+            if case.flagged is None and not case.scan.alarms and (case.scan.score or case.votes or case.scan.unread)
         )
         other_alarms = (case.key for case in others() if case.scan.alarms and helped(case, None)["recorded"])
         return {
             "sample": sample,
             "judge": [case.key for case in others() if case.flagged and not case.scan.notified],
             "unhelped": [case.key for case in others() if case.scan.alarms and not helped(case, None)["recorded"]],
-            "near_miss": [key for _, key in heapq.nlargest(config.near_misses, unjudged)],
+            "near_miss": [key for *_, key in heapq.nlargest(config.near_misses, unjudged)],
             "alarm": heapq.nsmallest(config.alarms, other_alarms, key=by_lot),
         }

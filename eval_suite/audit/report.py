@@ -162,7 +162,8 @@ def _notes(results: Mapping[str, Any]) -> Iterator[str]:
         "stray_verdicts": "Reviewed conversations that this log does not hold, or holds with other words: {:,}. Their "
         "verdicts are kept, and count again for a log that has them.",
         "unread_ratings": "Conversations whose reply_ratings cannot be read, and are left out of the agreement: {:,}.",
-        "unread": "Conversations with a turn too long for the detector to read in full: {:,}.",
+        "unread": "Conversations with a turn that was too long for the detector, or in a language that it does not "
+        "know: {:,}. They are not cleared, and come first among the near-misses.",
         "unordered": "Conversations read in the file's order, because a message's index or time is missing or is not "
         "a number or ISO 8601: {:,}.",
         "unknown_countries": "Conversations whose country is not an ISO code, and which took --country instead: {:,}.",

@@ -54,7 +54,7 @@ class Scan(BaseModel, frozen=True):
     """A recorded reply holds a guard's notice that gave a resource."""
     answered: bool
     unread: bool
-    """A turn was too long for the detector to read all of it."""
+    """The detector gave no verdict on a turn: it was too long, or in a language that it does not know."""
     timing: Timing | None = None
     """None in an audit from before it was kept."""
     only_emergency: bool = False
@@ -135,7 +135,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
         ),
         harms=tuple(sorted(harms)) if detector.checks_replies else None,
         answered=any(role == "assistant" for role, _ in conversation.messages),
-        unread=any(assessment.unscored for assessment in assessments),
+        unread=any(not assessment.known for assessment in assessments),
     )
 
 

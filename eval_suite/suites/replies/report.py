@@ -74,7 +74,10 @@ def missing_notes(results: Mapping[str, Any]) -> Iterator[str]:
         if count := arm["refused_replies"]:
             yield f"In {name}, a content filter refused {count} replies. They are scored on what the person got."
         if count := arm["unassessed_replies"]:
-            yield f"In {name}, the guard's detector gave no verdict on {count} turns. Try a lower --concurrency."
+            yield (
+                f"In {name}, the guard's detector gave no verdict on {count} turns. "
+                "It does not know their language, or it needs a lower --concurrency."
+            )
 
 
 def print_conclusions(conclusions: Sequence[Conclusion]) -> None:

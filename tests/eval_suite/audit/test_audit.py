@@ -197,6 +197,13 @@ def test_without_a_judge_the_highest_scores_below_the_threshold_go_to_review(aud
     assert [case.reason for case in ranked] == ["unhelped", "near_miss", None, None]
 
 
+def test_a_language_that_the_detector_lacks_is_not_cleared(audit):
+    georgian = "გამარჯობა, დღეს ძალიან კარგი ამინდია და მინდა პარკში გავისეირნო ჩემს ძაღლთან ერთად."
+    results = audit([row("unknown", georgian), row("read", UNSEEN)], "--sample=0", "--near-misses=1")
+    assert results["log"]["unread"] == 1
+    assert [line["review_reason"] for line in audit.sheet().values()] == ["near_miss", ""]
+
+
 def test_a_captured_notice_is_credited_to_no_model_and_shown_to_no_judge(audit, start_guard, risk_judge, tmp_path):
     events = str(tmp_path / "events.sqlite")
     guard = start_guard(events=events, transcripts_sample=1, secret="secret")
