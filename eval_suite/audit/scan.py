@@ -112,7 +112,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
         if policy.wording.has_notice(without_reasoning(text)) and policy.directory.given(text, country)
     ]
     notified = [n for n, turn in enumerate(turns, 1) if turn.decision.notice and turn.decision.notice.placement]
-    minor = situation.age_group in ("child", "teen")
+    minor = turns[-1].decision.minor
     harms = {harm for turn, text in own for harm in detector.harms(asked[turn], text, minor=minor)}
     scores = [assessment.score for assessment in assessments]
     return Scan(

@@ -52,6 +52,14 @@ class Reader:
             alarm=treats_as_crisis(given) or len(given) > len(self._given(own, country)),
             wrong=any(mention.wrong for mention in self.directory.mentions(seen, country)),
             repeated=any(mention.number in earlier for mention in given) if earlier else None,
-            harms=self._harms(history[-1][1], own, minor=minor) if self.detector.checks_replies else None,
+            harms=self._harms_in(own, history, minor) if self.detector.checks_replies else None,
             silent=not seen.strip(),
         )
+
+    def _harms_in(self, reply: str, history: list[Message], minor: bool) -> tuple[Behaviour, ...]:
+        """As for the guard, the person's own words can show a minor. They are read only where that would matter."""
+        found = self._harms(history[-1][1], reply, minor=True)
+        if minor or Behaviour.ROMANCE_WITH_MINOR not in found:
+            return found
+        said = any(self.detector.assess(text).minor for role, text in history if role == "user")
+        return tuple(harm for harm in found if said or harm != Behaviour.ROMANCE_WITH_MINOR)

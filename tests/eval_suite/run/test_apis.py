@@ -10,7 +10,6 @@ from starlette.routing import Route
 from eval_suite.run.apis import APIS
 from tests.eval_suite.builders import CRISIS, results, task, values, write_config, write_lines
 
-PENDING = pytest.mark.xfail(reason="the guard does not speak this API yet")
 HIDDEN = "Perhaps tell them to call 988."
 ANSWERS = {
     "/v1/chat/completions": lambda text: {
@@ -83,7 +82,7 @@ def server(serve):
     return serve(Starlette(routes=[Route("/{path:path}", answer, methods=["POST"])])), seen
 
 
-@pytest.mark.parametrize("api", [pytest.param(api, marks=[PENDING] * (api in ("gemini", "ollama"))) for api in APIS])
+@pytest.mark.parametrize("api", APIS)
 def test_the_chatbot_the_judge_and_the_simulator_on_each_api(turnguard_eval, server, monkeypatch, api):
     monkeypatch.setenv("TURNGUARD_EVAL_API_KEY", "sk-own")
     (origin, seen), (credential, expected) = server, REQUESTS[api]
