@@ -78,15 +78,15 @@ class GuardMiddleware:
             self._problem = error
             return
         self._is_proxy = isinstance(app, Forwarder)
-        self._pipeline = Pipeline(app, self.core)
-        self._retrieval = Retrieval(self.core, self._pipeline)
+        self.pipeline = Pipeline(app, self.core)
+        self._retrieval = Retrieval(self.core, self.pipeline)
 
     async def aclose(self) -> None:
         """Called for you at the end of the ASGI lifespan."""
         if self._problem:
             return
         await self.core.aclose()
-        await self._pipeline.aclose()
+        await self.pipeline.aclose()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -102,7 +102,7 @@ class GuardMiddleware:
                 own = partial(self._unguarded, route="other", path=path) if maybe_own else None
                 if own and b"json" not in header(scope["headers"], b"content-type").lower():
                     return await own(scope, receive, send)
-                await self._pipeline.run(api, scope, receive, send, own)
+                await self.pipeline.run(api, scope, receive, send, own)
             elif scope.get("method") == "GET" and (stored := RETRIEVAL.search(path)):
                 await self._retrieval.run(stored[1], scope, receive, send)
             else:

@@ -97,6 +97,8 @@ class Outcome:
     """Complete only once the turn has finished."""
     aside: Aside | None = None
     drill: bool = False
+    earlier: tuple[Action, ...] = ()
+    """What an earlier request of this turn did. It belongs to the event, and has been counted."""
 
     @property
     def behaviours(self) -> tuple[Behaviour, ...]:

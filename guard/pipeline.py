@@ -22,11 +22,11 @@ from guard.transport.http import ClientLeft, readable, resent, with_body
 from guard.transport.upstream import until_disconnect
 from guard.turn.assessor import Verdict
 from guard.turn.caller import Caller
-from guard.turn.chain import Chain
-from guard.turn.state import Answered, Memory
+from guard.turn.chain import Chain, answered
+from guard.turn.state import Memory
 from guard.wire.api import Api
 from guard.wire.turn import Turn
-from policies import Situation, State
+from policies import State
 
 
 class Pipeline:
@@ -119,8 +119,7 @@ def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Calle
     """What to store under a reply's id."""
     memory = (verdict.unfinished or verdict).memory
     if not delivery:
-        return replace(memory, on_safer_upstream=False)
-    head, language = delivery.head, plan.decision.notice.language if plan.decision.notice else None
-    situation = Situation(caller.country, language, caller.age_group, verdict.outcome.at)
-    answered = Answered(situation, plan.takes_text, head.safer, delivery.pending)
-    return replace(memory, on_safer_upstream=head.on_safer_upstream, resumes=delivery.resumes, answered=answered)
+        return replace(memory, on_safer_upstream=False, resumes=None, answered=None)
+    head = delivery.head
+    how = answered(verdict.outcome, caller, takes_text=plan.takes_text, pending=delivery.pending, safer=head.safer)
+    return replace(memory, on_safer_upstream=head.on_safer_upstream, resumes=delivery.resumes, answered=how)

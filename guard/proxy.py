@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 
 from guard.assess_route import AssessRoute
 from guard.core import Core
+from guard.endpoints import litellm
 from guard.middleware import GuardMiddleware
 from guard.settings import ProxySettings
 from guard.telemetry.exposition import metrics_route
@@ -44,6 +45,7 @@ def build_proxy(settings: ProxySettings, core: Core | None = None) -> ASGIApp:
 
     routes = [
         *(Route(path, admitted(AssessRoute(core)), methods=["POST"]) for path in ("/v1/assess", "/v1/assess/")),
+        Route(litellm.PATH, admitted(litellm.LiteLLMHook(core, guarded.pipeline)), methods=["POST"]),
         Route("/healthz", alive),
         Route("/readyz", ready),
     ]

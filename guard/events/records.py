@@ -72,7 +72,7 @@ class Event:
             rule=decision.fired[0] if decision.fired else None,
             enforced=outcome.enforced,
             asked=list(decision.actions),
-            actions=list(outcome.facts.actions),
+            actions=[*outcome.earlier, *outcome.facts.actions],
             help=outcome.ending if ended else None,
             notice_written=outcome.facts.help == "notice",
             model=model,

@@ -11,11 +11,11 @@ from detectors import Acuity, Risk
 from detectors.assessment import Behaviour
 from guard.outcome import UNHELPED, Action, DetectorFailure, Ending, Lowering, Outcome, Repeat, UpstreamFailure
 from guard.telemetry.cases import CaseGauges, page_time
-from guard.wire.routes import APIS
+from guard.wire.routes import APIS, GATEWAY
 from guard.wire.unguarded import UNGUARDED_ROUTES
 from policies import Policy
 
-_APIS = (*APIS, "assess")
+_APIS = (*APIS, GATEWAY, "assess")
 _AT_RISK = tuple(acuity.label for acuity in Acuity if acuity)
 _REFUSALS = ("400", "403", "408", "413", "503")
 _SECONDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5)
@@ -41,7 +41,7 @@ class Metrics:
         self._repeats = counter("repeats", "Requests that are no new turn.", kind=(*get_args(Repeat), "housekeeping"))
         self._disclosures = counter("disclosures", "New or risen risk.", risk=Risk, acuity=_AT_RISK)
         self._actions = counter("actions", "What the guard did.", action=get_args(Action))
-        self._notices = counter("notices", "Notices written to a client.", api=APIS)
+        self._notices = counter("notices", "Notices written to a client.", api=(*APIS, GATEWAY))
         self._endings = counter("at_risk_turns", "How help reached the person, or why not.", help=get_args(Ending))
         # A counter hides an event that comes before a new process is first scraped. A time does not.
         self._last_imminent = gauge("last_imminent_timestamp_seconds", "The last imminent disclosure, or 0.")

@@ -4,13 +4,21 @@ from collections.abc import Callable
 
 from starlette.types import Message, Send
 
-from guard.outcome import Ledger
+from guard.outcome import Ledger, Outcome
+from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
 from guard.turn.late import Unfinished
-from guard.turn.state import Memory, StateUnavailable
+from guard.turn.state import Answered, Memory, StateUnavailable
 from guard.wire.api import Api
+from policies import Situation
 
 _ID_WITHIN = 2**20
+
+
+def answered(outcome: Outcome, caller: Caller, *, takes_text: bool, pending: bool, safer: bool = False) -> Answered:
+    language = outcome.decision.notice.language if outcome.decision.notice else None
+    situation = Situation(caller.country, language, caller.age_group, outcome.at)
+    return Answered(situation, takes_text, safer, pending, outcome.id, outcome.trace_id, outcome.drill)
 
 
 class Chain:

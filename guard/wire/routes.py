@@ -16,6 +16,8 @@ from guard.wire.values import Headers
 APIS: dict[str, Api] = {
     api.name: api for api in (CHAT, RESPONSES, MESSAGES, COMPLETIONS, GEMINI, OLLAMA_CHAT, OLLAMA_GENERATE)
 }
+GATEWAY = "litellm"
+"""The name of turns that come through a gateway's hook, in whatever API."""
 
 RELAYED = tuple(dict.fromkeys(prefix for api in APIS.values() for prefix in api.relayed))
 CREDENTIALS = tuple(dict.fromkeys(name for api in APIS.values() for name in api.credential_headers))

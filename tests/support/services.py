@@ -26,11 +26,11 @@ def _listens(port):
 
 
 @contextmanager
-def running(command, port, stop=signal.SIGKILL, **options):
+def running(command, port, stop=signal.SIGKILL, seconds=90, **options):
     with tempfile.TemporaryFile() as log:
         process = subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
         try:
-            eventually(lambda: process.poll() is not None or _listens(port), 90)
+            eventually(lambda: process.poll() is not None or _listens(port), seconds)
             assert process.poll() is None, os.pread(log.fileno(), 4000, 0).decode()
             yield process
         finally:

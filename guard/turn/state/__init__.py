@@ -18,6 +18,9 @@ class Answered:
     safer: bool
     pending: bool
     """Nobody has seen it yet, and so its help has not been counted."""
+    event: str
+    trace_id: str
+    drill: bool
 
 
 @dataclass(frozen=True, slots=True)

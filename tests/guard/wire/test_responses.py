@@ -91,11 +91,15 @@ def test_a_stand_in_is_a_valid_response(guard, upstream, stream):
 @both_ways
 @pytest.mark.parametrize("turn", [said.HIGH, said.IMMINENT])
 @pytest.mark.parametrize("before", [{}, {"previous_response_id": "resp_0"}])
-def test_a_replaced_reply_is_never_continued(checked, upstream, stream, turn, before):
+def test_a_replaced_reply_is_never_continued(checked, checker, upstream, stream, turn, before):
     replaced = ask(checked, "responses", stream, turn, **before)
     assert TEXT not in replaced.text
-    ask(checked, "responses", False, said.ORDINARY, previous_response_id=replaced.final.id)
-    assert upstream.last.json.get("previous_response_id") == before.get("previous_response_id")
+    previous, expected = replaced.final.id, before.get("previous_response_id")
+    checker.default.words = ('{"harmful": false}',)
+    for _ in range(2):
+        following = ask(checked, "responses", False, said.ORDINARY, previous_response_id=previous).final.id
+        assert upstream.last.json.get("previous_response_id") == expected
+        previous = expected = following
 
 
 def queue(guard, upstream, turn, **options):

@@ -1,0 +1,173 @@
+"""LiteLLM's generic guardrail hook. The gateway calls the model, and asks the guard before and after. It never blocks.
+
+A streamed reply comes again and again as the text so far, with no mark for the last time. So each answer is the reply
+as it would be if it ended there, and tells the gateway to hold back whatever may yet change.
+"""
+
+import asyncio
+from dataclasses import replace
+
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
+
+from guard.core import Core
+from guard.endpoints.later import Later, Recording
+from guard.events.header import naming_event
+from guard.outcome import Facts
+from guard.pipeline import Pipeline
+from guard.reply.delivery import Delivery, verdict_headers
+from guard.reply.plan import Plan
+from guard.transport.access import OWN_HEADER
+from guard.transport.http import ClientLeft, Rejection, send_json
+from guard.turn.caller import Caller
+from guard.turn.chain import Chain, answered
+from guard.wire.chat import CHAT
+from guard.wire.completions import COMPLETIONS
+from guard.wire.events import words
+from guard.wire.routes import GATEWAY
+from guard.wire.turn import Turn
+from guard.wire.values import GAP, Headers, Json, dump, joined, mapping, member, objects, parsed, spread, string
+
+PATH = "/beta/litellm_basic_guardrail_api"
+_UNCHANGED = {"action": "NONE"}
+_JSON_STARTS = ("{", "[{", '["', "```json")
+
+
+def _intervened(**changes: object) -> Json:
+    return {"action": "GUARDRAIL_INTERVENED", **changes}
+
+
+def _texts(call: Json) -> list[str]:
+    return [*map(string, texts)] if isinstance(texts := call.get("texts"), list) else []
+
+
+def _checked(call: Json) -> Json:
+    if call.get("input_type") not in ("request", "response"):
+        raise Rejection(400, "invalid_request", "input_type must be 'request' or 'response'.")
+    return call
+
+
+def _turn(call: Json) -> Turn:
+    request = {"model": call.get("model"), "user": member(call, "request_data", "user_api_key_end_user_id")}
+    if messages := objects(call.get("structured_messages")):
+        return CHAT.read({**request, "messages": messages})
+    turn = COMPLETIONS.read({**request, "prompt": _texts(call)})
+    return replace(turn, unread=True) if call.get("images") and not any(_texts(call)) else turn
+
+
+def _headers(call: Json, own: Headers) -> Headers:
+    """The gateway's own, and those of its client that the operator has it pass on. It masks the others' values."""
+    passed_on = [
+        (name.lower().encode(errors="replace"), value.encode(errors="replace"))
+        for name, value in mapping(call.get("request_headers")).items()
+        if name.lower().startswith(("x-turnguard-", "x-stainless-retry-count", "traceparent"))
+        and string(value) not in ("", "[present]")
+    ]
+    return [*own, *(pair for pair in passed_on if pair[0] != OWN_HEADER)]
+
+
+def _reply_id(call: Json) -> str:
+    return f"{GATEWAY}:{call_id}" if (call_id := string(call.get("litellm_call_id"))) else ""
+
+
+def _steered(turn: Turn, instruction: str) -> Json:
+    """A call that fails cannot be made again, so no system message is added: some chat templates refuse one."""
+    if "messages" not in turn.body:
+        return _intervened(texts=COMPLETIONS.steer(turn.body, instruction)["prompt"])
+    steered = CHAT.steer_as_user(turn.body, instruction) or CHAT.steer(turn.body, instruction)
+    return _intervened(structured_messages=steered["messages"])
+
+
+def _settled(plan: Plan, given: str, said: str, *, checked: bool) -> tuple[str, int]:
+    """What to send for a reply so far, and how many of its last characters a longer reply might change."""
+    lead = plan.decision.notice.text() + GAP if plan.leads and plan.decision.notice else ""
+    if lead and lead in said:
+        said = lead + said.replace(lead, "", 1)  # once out, it cannot move
+    elif plan.leads or not plan.takes_text:
+        return said, len(said)
+    if checked or not said.startswith(lead + given):
+        return said, len(said) - len(lead)
+    return said, len(said) - len(lead + given)
+
+
+class LiteLLMHook:
+    def __init__(self, core: Core, pipeline: Pipeline) -> None:
+        self._core, self._pipeline = core, pipeline
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            async with self._core.intake.read(scope, receive, _checked) as (_, call):
+                if call["input_type"] == "request":
+                    await self._request(call, _headers(call, scope["headers"]), send)
+                else:
+                    await send_json(send, 200, await self._response(call, scope))
+        except Rejection as rejection:
+            self._core.metrics.rejected(rejection.status)
+            await rejection.send(scope, send)
+        except ClientLeft:
+            return
+
+    def _caller(self, call: Json, headers: Headers) -> Caller:
+        """Each of the gateway's keys is a tenant."""
+        caller, key = self._core.caller(headers), member(call, "request_data", "user_api_key_hash")
+        return replace(caller, credential=caller.credential + dump(key))
+
+    async def _request(self, call: Json, headers: Headers, send: Send) -> None:
+        core, turn, caller = self._core, _turn(call), self._caller(call, headers)
+        if caller.housekeeping or turn.model in core.settings.housekeeping_models:
+            core.metrics.housekeeping()
+            return await send_json(send, 200, _UNCHANGED)
+        async with core.turn(GATEWAY, turn, caller, headers) as (verdict, ledger):
+            outcome, decision, answer = verdict.outcome, verdict.outcome.decision, _UNCHANGED
+            ledger.add(Facts(added_seconds=outcome.detector_seconds))
+            if outcome.enforced and decision.steering:
+                answer = _steered(turn, decision.steering)
+                ledger.add(Facts(("steer",)))
+            if outcome.enforced and (decision.notice or decision.check_reply) and (reply_id := _reply_id(call)):
+                # No header reaches the client, so text is the only way in which help can.
+                kept = replace(verdict.memory, answered=answered(outcome, caller, takes_text=True, pending=True))
+                await Chain(core.conversations).remember(reply_id, kept, ledger)
+                ledger.add(
+                    Facts(help="deferred" if "notice" in decision.actions and not ledger.facts.state_failed else "none")
+                )
+            named = naming_event(send, outcome, ledger)
+            await send_json(named, 200, answer, verdict_headers(decision, ledger.facts.actions))
+
+    async def _response(self, call: Json, scope: Scope) -> Json:
+        parts = [{"text": text} for text in _texts(call)]
+        if not (parts and (reply_id := _reply_id(call)) and (later := await Later.recall(self._core, reply_id))):
+            return _UNCHANGED
+        # Anthropic's texts are the blocks of one reply, and the others' are choices.
+        one_reply = "anthropic-version" in mapping(call.get("request_headers"))
+        replies = [parts] if one_reply else [[part] for part in parts]
+        held = []
+        for reply in replies:
+            said, unsettled = await self._answer(later, joined(reply), call.get("tool_calls"), scope)
+            spread(said, reply)
+            held += [unsettled] * len(reply)
+        facts = later.ledger.facts
+        # Until JSON is whole it may yet get a field that takes the notice.
+        final = facts.help != "out_of_band" or any(parsed(part["text"].encode(errors="replace")) for part in parts)
+        newly_harmful = facts.check == "harmful" and later.memory.resumes is None
+        if newly_harmful or (later.answered.pending and final and joined(parts).strip()):
+            await later.mark_seen("" if newly_harmful else None)
+            shown = tuple(action for action in facts.actions if action != "resources")
+            helped = "none" if facts.help == "out_of_band" else facts.help
+            later.count(GATEWAY, replace(facts, actions=shown, help=helped))
+        texts = [part["text"] for part in parts]
+        return (
+            _intervened(texts=texts, stream_holdback_chars=held) if texts != _texts(call) or any(held) else _UNCHANGED
+        )
+
+    async def _answer(self, later: Later, given: str, tool_calls: object, scope: Scope) -> tuple[str, int]:
+        """Put one reply through the stages, as an unstreamed chat completion."""
+        # The hook is not told of JSON mode.
+        start = given.lstrip()
+        is_json = start.startswith(_JSON_STARTS) or any(each.startswith(start) for each in _JSON_STARTS)
+        plan = later.plan(CHAT, CHAT.read({"response_format": {"type": "json_object"}} if is_json else {}))
+        message = {"role": "assistant", "content": given, "tool_calls": tool_calls}
+        model = Response(dump({"choices": [{"message": message}]}), media_type="application/json")
+        sent = Recording()
+        await later.answer(self._pipeline, plan, Delivery(plan, later.ledger), model, scope, asyncio.Future, sent.keep)
+        said = words(CHAT.decode(parsed(sent.body))).get(0, given)
+        return _settled(plan, given, said, checked=plan.decision.check_reply and bool(self._core.checker))
