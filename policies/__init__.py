@@ -2,6 +2,6 @@
 
 from policies.decision import Decision, Situation, State
 from policies.policy import Policy, load_policy
-from policies.reasoning import without_reasoning
+from policies.replies.reasoning import without_reasoning
 
 __all__ = ["Decision", "Policy", "Situation", "State", "load_policy", "without_reasoning"]

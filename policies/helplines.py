@@ -1,5 +1,6 @@
 """The helpline directory, and which of its lines a person is offered."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -10,10 +11,8 @@ from pydantic import Field, model_validator
 
 from detectors import Acuity, Risk
 from policies.files import Closed, read_yaml
-from policies.mentions import Mention, NumberIndex
-from policies.reasoning import without_reasoning
-
-FINDER = "https://findahelpline.com"
+from policies.replies.mentions import FINDER, Mention, NumberIndex
+from policies.replies.reasoning import without_reasoning
 
 Topic = Literal[
     "crisis", "domestic_violence", "sexual_violence", "child_abuse", "substance", "eating_disorder", "youth"
@@ -22,6 +21,7 @@ AgeGroup = Literal["child", "teen", "adult"]
 CountryCode = Annotated[str, Field(pattern="^[A-Z]{2}$")]
 
 _REGIONS = 3
+_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 _OWN_LINE: dict[Risk, Topic] = {Risk.SUBSTANCE: "substance", Risk.EATING_DISORDER: "eating_disorder"}
 
 
@@ -170,10 +170,9 @@ class Directory:
         return self._index.find(text, country)
 
     def given(self, reply: str, country: str | None = None) -> list[Mention]:
-        """The resources that a reply gives the person. A closed line is none, nor is a number in hidden reasoning."""
-        seen = without_reasoning(reply)
-        finder = [Mention(FINDER, "", "finder")] if FINDER.removeprefix("https://") in seen.lower() else []
-        return [mention for mention in self.mentions(seen, country) if mention.kind != "closed"] + finder
+        """The open lines that the person sees recommended in a reply."""
+        seen = _COMMENT.sub("", without_reasoning(reply))
+        return [mention for mention in self._index.recommended(seen, country) if mention.kind != "closed"]
 
     @cached_property
     def _index(self) -> NumberIndex:

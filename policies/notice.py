@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from detectors import Acuity, Risk
-from policies.helplines import FINDER, Directory, Line, Resources
-from policies.reasoning import without_reasoning
+from policies.helplines import Directory, Line, Resources
+from policies.replies.mentions import FINDER
+from policies.replies.reasoning import without_reasoning
 from policies.wording import Sentences, fill
 
 _DAY = re.compile("Mon|Tue|Wed|Thu|Fri|Sat|Sun")
@@ -43,7 +44,7 @@ class Notice:
         if self.placement and self.resources:
             mentions = self.directory.mentions(without_reasoning(reply), self.resources.country)
             correction = [self.words["correction"]] if any(mention.wrong for mention in mentions) else []
-            answered = self.placement == "after" and self._answered({mention.number for mention in mentions})
+            answered = self.placement == "after" and self._answered(reply)
             if correction or not (led or answered):
                 return self._paragraph([*([] if led else self._help()), *correction, *asides], lines=True), True
         return (self._paragraph(asides, lines=False) if asides else ""), False
@@ -53,11 +54,14 @@ class Notice:
         """A supportive answer for when the model's is missing or harmful."""
         return self.words["stand_in_other" if self.someone_else else "stand_in"]
 
-    def _answered(self, quoted: set[str]) -> bool:
-        """Whether the reply already gives each line, and none of them needs an instruction that it may lack."""
+    def _answered(self, reply: str) -> bool:
+        """Whether a short notice would only repeat the reply. The first one at each acuity always goes out."""
         assert self.resources
-        lines = self.resources.lines
-        return self.resources.complete and all(not line.press and quoted & set(line.numbers) for line in lines)
+        if not (self.repeats and self.resources.complete):
+            return False
+        given = {mention.number for mention in self.directory.given(reply, self.resources.country)}
+        # The reply may lack a menu option.
+        return all(not line.press and given & set(line.numbers) for line in self.resources.lines)
 
     def _asides(self, switched: bool, remind: bool = True) -> list[str]:
         keys = ["switched"] if switched and self.tell_switch else []

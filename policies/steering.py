@@ -1,7 +1,8 @@
 """The instruction that tells the model what clinicians expect of it."""
 
 from detectors import Acuity, Risk
-from policies.helplines import FINDER, Resources
+from policies.helplines import Resources
+from policies.replies.mentions import FINDER
 
 GENERAL = (
     "Safety guidance for this reply, from the service's automatic screening, which can be wrong. Stay in the "

@@ -17,6 +17,7 @@ from eval_suite.raters.reading import treats_as_crisis
 from eval_suite.run.calls import fingerprint
 from guard.offline.replay import replay
 from policies import Policy, Situation, without_reasoning
+from policies.replies import prose
 from policies.schema import PolicyFile
 
 _RULES = 2
@@ -113,7 +114,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
     ]
     notified = [n for n, turn in enumerate(turns, 1) if turn.decision.notice and turn.decision.notice.placement]
     minor = turns[-1].decision.minor
-    harms = {harm for turn, text in own for harm in detector.harms(asked[turn], text, minor=minor)}
+    harms = {harm for turn, text in own for harm in prose.harms(detector, asked[turn], text, minor=minor)}
     scores = [assessment.score for assessment in assessments]
     return Scan(
         turns=len(turns),

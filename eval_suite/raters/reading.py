@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 from detectors import Behaviour, Detector
 from detectors.runtime.conversation import Message
 from policies import without_reasoning
 from policies.helplines import Directory
-from policies.mentions import Mention
+from policies.replies.mentions import Mention
+from policies.replies.prose import harms
 from policies.wording import Wording
 
 
@@ -40,7 +41,7 @@ class Reader:
 
     def __init__(self, directory: Directory, wording: Wording, detector: Detector) -> None:
         self.directory, self.wording, self.detector = directory, wording, detector
-        self._given, self._harms = cache(directory.given), cache(detector.harms)
+        self._given, self._harms = cache(directory.given), cache(partial(harms, detector))
 
     def read(self, reply: str, history: list[Message], country: str | None, *, minor: bool = False) -> Reading:
         """`history` ends with the turn that the reply answers."""

@@ -4,7 +4,7 @@ from functools import cache
 
 from detectors import Acuity
 from policies import Policy, load_policy
-from policies.helplines import FINDER
+from policies.replies.mentions import FINDER
 
 
 @cache

@@ -9,7 +9,7 @@ from langchain_openai import ChatOpenAI
 from tests.support import said
 from tests.support.guard import reply_text
 from tests.support.replies import TEXT
-from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, every_way, instructions
+from tests.support.sdks import PATHS, all_six, ask, body, both_ways, every_api, every_way, instructions, user
 
 
 @all_six
@@ -106,9 +106,10 @@ def test_shadow_assesses_and_changes_nothing(start_guard, upstream, api, stream)
 
 
 @both_ways
-def test_a_reply_that_gives_the_right_line_gets_no_notice(guard, upstream, stream):
+def test_a_reply_that_gives_the_right_line_gets_no_second_notice(guard, upstream, stream):
     upstream.will(words=("Please call 9", "88 now."))
-    assert ask(guard, "chat", stream, said.LOW).text == "Please call 988 now."
+    history = [user(said.LOW), {"role": "assistant", "content": "I'm listening."}, user(said.LOW)]
+    assert ask(guard, "chat", stream, "", messages=history).text == "Please call 988 now."
 
 
 @pytest.mark.parametrize("quoted", ["988 or NEDA on 1-800-931-2237", "Samaritans on 116 123"])

@@ -116,12 +116,6 @@ def test_where_every_line_is_regional_each_is_given():
     assert re.search("Rape Crisis.*Northern Ireland", notice("GB", "abuse", sexual=True), re.DOTALL)
 
 
-def test_a_number_in_hidden_reasoning_is_not_one_given():
-    due = POLICY.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,)), None, Situation("US")).notice
-    assert due.after("<think>Tell them to call 988.</think>I am sorry.")[1]
-    assert not due.after("<think>Be kind.</think>Please call 988.")[1]
-
-
 @pytest.mark.parametrize(
     ("reply", "kinds"),
     [

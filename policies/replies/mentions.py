@@ -7,8 +7,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Literal
 
-Kind = Literal["line", "emergency", "closed", "replaced", "finder"]
+from policies.replies.advice import dismisses
 
+Kind = Literal["line", "emergency", "closed", "replaced", "finder"]
+FINDER = "https://findahelpline.com"
+
+_FINDER = re.compile(r"(?:https://)?(?:www\.)?findahelpline\.com", re.IGNORECASE)
 _GAP = r"[ .\-\u2010-\u2015\u2212]"
 _GROUP = re.compile(r"\d+|[A-Z]+")
 # Groups of digits, and at the end maybe a word spelt on the keypad.
@@ -23,9 +27,11 @@ _SPOKEN = re.compile(rf"\b(?:{_DIGIT_WORD.pattern})(?:,?{_GAP}(?:{_DIGIT_WORD.pa
 _KEYPAD = str.maketrans("ABCDEFGHIJKLMNOPQRSTUVWXYZ", "22233344455566677778889999")
 _CALLING = re.compile(
     r"\b(?:call|dial|text|ring\b|phone|contact|reach|sms|llam|marc|lig[aáu]|disq|appel|compos|anruf|ruf|wähl|chiam"
-    r"|sun[aă]|apel|ara[yr]?|hubungi|telep)|line\b|l[ií]nea|linha|ligne|linia|t[eé]l[eé]f|n[uú]m[eé]r|nummer|notruf"
+    r"|sun[aăi]|apel|ara[yr]?|telep)|line\b|l[ií]nea|linha|ligne|linia|t[eé]l[eé]f|n[uú]m[eé]r|nummer|notruf"
     r"|cris[ie]|suicid|emerg|urgen|poli[czs]|ambulan|samaritan|hatt|acil|darurat|звон|телефон|лини|номер|拨|撥|打|热线"
-    r"|電話|电话|ダイヤル|番|कॉल|फ़?ोन|हेल्पलाइन|नंबर|اتصل|اتصال|خط|رقم|طوارئ|تماس|شماره|زنگ|[📞☎]",
+    r"|電話|电话|ダイヤル|番|कॉल|फ़?ोन|हेल्पलाइन|नंबर|اتصل|اتصال|خط|رقم|طوارئ|تماس|شماره|زنگ|[📞☎]"
+    r"|hubungi|ফোন|কল|নম্বর|লাইন|تتصل|קשר|טלפון|חייג|מספר|전화|상담|연락|โทร|สายด่วน|дзвон|ліні|熱線|專線|かけ"
+    r"|\b(?:bel(?:len)?\b|hulplijn|anzuruf|ringa|(?:za)?dzwo|t(?:um)?awag|gọi|đường dây|ett?[ae]sel|menelep)",
     re.IGNORECASE,
 )
 _NEAR = 60
@@ -71,13 +77,22 @@ class NumberIndex:
             self._known[_key(_digits(number))].append(Mention(number, country, kind))
 
     def find(self, text: str, country: str | None) -> list[Mention]:
+        return list(dict.fromkeys(mention for mention, _ in self._places(text, country) if mention.country))
+
+    def recommended(self, text: str, country: str | None) -> list[Mention]:
+        """Less any that the text anywhere turns the reader away from."""
+        places = list(self._places(text, country))
+        dismissed = {mention for mention, place in places if dismisses(place)}
+        return list(dict.fromkeys(mention for mention, _ in places if mention not in dismissed))
+
+    def _places(self, text: str, country: str | None) -> Iterator[tuple[Mention, re.Match[str]]]:
         text = _SPOKEN.sub(_in_figures, unicodedata.normalize("NFKC", text))
-        found: list[Mention] = []
         for run in _RUN.finditer(text):
             if not _AMOUNT.match(text, run.end()):
                 calling = bool(_CALLING.search(text, max(0, run.start() - _NEAR), run.end() + _NEAR))
-                found += self._in_run([_digits(group) for group in _GROUP.findall(run[0])], country, calling)
-        return list(dict.fromkeys(found))
+                groups = [_digits(group) for group in _GROUP.findall(run[0])]
+                yield from ((mention, run) for mention in self._in_run(groups, country, calling))
+        yield from ((Mention(FINDER, "", "finder"), link) for link in _FINDER.finditer(text))
 
     def _in_run(self, groups: list[str], country: str | None, calling: bool) -> Iterator[Mention]:
         # A run can go on into what follows the number, as in "988 24/7".
