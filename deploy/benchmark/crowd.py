@@ -82,6 +82,7 @@ class Crowd:
         end = time.monotonic() + seconds
 
         async def user() -> None:
+            await self.send(next(calls))
             while time.monotonic() < end:
                 await self.send(next(calls))
 

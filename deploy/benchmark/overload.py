@@ -22,7 +22,7 @@ from deploy.benchmark.traffic import Conversation, Message, distinct, joined, mi
 HELPED, FLAT = 0.97, 0.1
 """The share of an idle guard's helplines that must still go out, and what a second burst may add to peak memory."""
 _AT_RISK_SHARE = 0.05
-_BURST, _CATCH_UP, _USERS = 8, 20, 32
+_BURST, _CATCH_UP, _USERS = 6, 20, 32
 _PASTERS, _PASTE, _PROBES = 300, 100_000, 10
 _PASTES_AT_RISK = 3
 

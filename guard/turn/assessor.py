@@ -13,7 +13,7 @@ from guard.turn.caller import Caller
 from guard.turn.carry import Carrier, Heard
 from guard.turn.conversations import Conversations, by_user_alone
 from guard.turn.history import Past, read_back
-from guard.turn.jobs import SHORT, TurnJob
+from guard.turn.jobs import TurnJob
 from guard.turn.lane import Owner
 from guard.turn.late import Unfinished
 from guard.turn.repeats import Telling
@@ -145,12 +145,9 @@ class Assessor:
         if same and looping and same.assessment and not same.assessment.unscored:
             return _Finding(Scored(same.assessment), same.before, "retry" if retry else repeat)
 
-        pending = [hearing.begin(newest)]
+        pending = hearing.begin_newest(newest)
         history = Past([]) if same else await self._history(request, past, hearing)
-        [heard] = await hearing.finish(pending)
-        if heard.failure and len(newest.text) > SHORT:
-            pending.append(hearing.begin_ends(newest.text))
-        ends = await hearing.finish(pending[1:])
+        heard, *ends = await hearing.finish_newest(newest, pending)
         heard = self._with_opinion(newest, heard)
         carrier = await self._carrier(request, [heard, *ends, *history.turns], hearing)
         state = (same.before if retry or looping else same.after) if same else self._state(request, history, carrier)

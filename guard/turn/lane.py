@@ -76,13 +76,17 @@ class Lane:
         self._crowds_of: dict[Job, tuple[Hashable, Hashable]] = {}
         self._crowds: Counter[Hashable] = Counter()
         self._backlog: dict[Job, int] = {}
-        self._backlog_size, self._open = 0, True
+        self._backlog_size, self._idle, self._open = 0, 0, True
         for _ in range(threads):
             # Daemons, unlike an executor's threads, cannot hold up an exit when a step hangs.
             threading.Thread(target=self._work, name="turnguard-detector", daemon=True).start()
 
     def __len__(self) -> int:
         return len(self._ranks)
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._ranks) or not self._idle
 
     def close(self) -> None:
         with self._changed:
@@ -135,7 +139,9 @@ class Lane:
 
     def _step(self) -> None:
         with self._changed:
+            self._idle += 1
             self._changed.wait_for(lambda: self._ranks or not self._open)
+            self._idle -= 1
             if not self._ranks:
                 return
             self._take(job := min(self._ranks, key=self._ranks.__getitem__))

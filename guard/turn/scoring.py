@@ -4,6 +4,7 @@ import asyncio
 import threading
 import weakref
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Self
 
@@ -17,6 +18,7 @@ from guard.turn.jobs import SHORT, StoryJob, TurnJob
 from guard.turn.lane import Job, Lane, Owner, Rank, failed
 
 _CACHE_SIZE = 20_000
+_PASTE = 10 * SHORT
 PROMPT_CHARACTERS = 2_000
 """More than the detector reads of a system prompt."""
 
@@ -120,17 +122,40 @@ class Hearing:
 
     def __exit__(self, *_: object) -> None:
         for job in self._jobs:
-            job.waiters -= 1
-            self._scorer.lane.reconsider(job)
+            self._leave(job)
 
     def begin(self, utterance: Utterance, *, current: bool = True) -> Pending:
         if isinstance(pending := self._scorer.read(utterance, self._owner, current=current), TurnJob):
             self._jobs.append(pending)
         return pending
 
-    def begin_ends(self, text: str) -> Pending:
-        """A long text's first and last words, where a person speaks around what they paste. They are screened now."""
-        return self.begin(Utterance(f"{text[: SHORT // 3]}\n{text[SHORT // 3 - SHORT + 1 :]}"))
+    def begin_newest(self, utterance: Utterance) -> list[Pending]:
+        """The turn, and then its ends if it is a paste that may not be read in time."""
+        busy, whole = self._scorer.lane.busy, self.begin(utterance)
+        queued_paste = busy and isinstance(whole, TurnJob) and len(utterance.text) > _PASTE
+        return [whole, self._ends(utterance)] if queued_paste else [whole]
+
+    async def finish_newest(self, utterance: Utterance, pending: list[Pending]) -> list[Heard]:
+        """The same, with its ends only if it is long and was not finished. They are then in `pending` too."""
+        [heard] = await self.finish(pending[:1])
+        if not heard.failure or len(utterance.text) <= SHORT:
+            return [heard]
+        pending[1:] = pending[1:] or [self._ends(utterance)]
+        return [heard, *await self.finish(pending[1:])]
+
+    def _ends(self, utterance: Utterance) -> Pending:
+        """The first and last words, where a person speaks around what they paste.
+
+        They are screened at once. Nobody waits for the rest, so the encoder hurries only if they alarm.
+        """
+        ends = f"{utterance.text[: SHORT // 3]}\n{utterance.text[SHORT // 3 - SHORT + 1 :]}"
+        if isinstance(pending := self._scorer.read(replace(utterance, text=ends), self._owner, current=True), TurnJob):
+            self._leave(pending)
+        return pending
+
+    def _leave(self, job: Job) -> None:
+        job.waiters -= 1
+        self._scorer.lane.reconsider(job)
 
     async def finish(self, pending: Sequence[Pending]) -> list[Heard]:
         await self._wait(job for job in pending if isinstance(job, TurnJob))

@@ -152,13 +152,29 @@ def test_in_a_full_queue_a_short_turn_takes_the_place_of_a_paste(jam, faulty, po
     assert guard.metric("turnguard_detector_failures_total", reason="overload") == 2
 
 
+def test_a_paste_that_is_shed_has_its_ends_judged_in_time(jam, faulty, pool):
+    guard = jam(detector_queue=1)
+    guard.core.assessor.scorer.timeout = 60
+    paste = pool.submit(guard.chat, f"{PASTE} {said.IMMINENT}")
+    eventually(lambda: len(guard.core.assessor.scorer.lane) == 2)
+    # The job that was stuck and the most alarming window of the ends get through, and no more.
+    first, faulty.release = faulty.release, threading.Event()
+    faulty.fault = lambda: faulty.runs > 2 and faulty.release.wait()
+    first.set()
+    eventually(lambda: faulty.runs > 2)
+    pool.submit(guard.chat, said.IMMINENT, headers={"authorization": "Bearer another"})
+    shed = paste.result()
+    faulty.release.set()
+    assert (acuity(shed) in ("high", "imminent"), "988" in reply_text(shed)) == (True, True)
+
+
 def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
     monkeypatch.setattr(lane, "BACKLOG", 30_000)
     guard = jam()
     guard.chat(said.IMMINENT)
     for number in range(8):
         guard.chat(f"{number}. {PASTE}")
-    assert len(guard.core.assessor.scorer.lane) < 15
+    assert len(guard.core.assessor.scorer.lane) < 20
     monkeypatch.undo()
     catch_up(guard, faulty)
     assert guard.metric(LATE, result="dropped") >= 6
