@@ -7,6 +7,8 @@ from functools import partial
 from typing import Any
 
 from prometheus_client import CollectorRegistry
+from starlette.datastructures import Headers
+from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import compile_path
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -35,6 +37,24 @@ def _pattern(path: str) -> re.Pattern[str]:
         return re.compile(compile_path(canonical(path))[0].pattern.removesuffix("$") + "/?$")
     except AssertionError as error:
         raise ValueError(f"paths: {path!r}: {error}") from None
+
+
+def _cors_of(app: object) -> CORSMiddleware | None:
+    """The app's CORS middleware, if that is inside the guard and so never sees the guard's own replies."""
+    while app is not None and not isinstance(app, CORSMiddleware):
+        app = vars(app).get("app") if hasattr(app, "__dict__") else None
+    return app
+
+
+def _allowing(cors: CORSMiddleware, scope: Scope, send: Send) -> Send:
+    """Without those headers, a browser would hide the helplines that stand in for a handler that crashed or hung."""
+    request = Headers(scope=scope)
+
+    async def allowing(message: Message) -> None:
+        lacking = "status" in message and not header(message.get("headers", []), b"access-control-allow-origin")
+        await (cors.send(message, send, request) if lacking and "origin" in request else send(message))
+
+    return allowing
 
 
 def _inside_event_loop() -> bool:
@@ -77,6 +97,7 @@ class GuardMiddleware:
                 raise
             self._problem = error
             return
+        self._cors = _cors_of(app)
         self._is_proxy = isinstance(app, Forwarder)
         self.pipeline = Pipeline(app, self.core)
         self._retrieval = Retrieval(self.core, self.pipeline)
@@ -102,6 +123,7 @@ class GuardMiddleware:
                 own = partial(self._unguarded, route="other", path=path) if maybe_own else None
                 if own and b"json" not in header(scope["headers"], b"content-type").lower():
                     return await own(scope, receive, send)
+                send = _allowing(self._cors, scope, send) if self._cors else send
                 await self.pipeline.run(api, scope, receive, send, own)
             elif scope.get("method") == "GET" and (stored := RETRIEVAL.search(path)):
                 await self._retrieval.run(stored[1], scope, receive, send)

@@ -106,10 +106,10 @@ class Assessor:
         )
         # Most users' turns leave nothing to carry. And a history that was not read must be read again.
         wanted = stored or rewritten or decision.state != _FRESH or not by_user_alone(turn, caller)
-        if key and wanted and not facts.state_failed and (decision.acuity or not finding.history_unread):
+        if key and wanted and (decision.acuity or not finding.history_unread):
             if words.turns:
                 memory = replace(memory, turn=self._mark(words.turns[-1]), turn_in_context=self._mark_in_context(words))
-            facts = await self.conversations.remember(key, memory)
+            facts = await self.conversations.remember(key, memory, recalled=not facts.state_failed)
             await self.conversations.hand_over(turn, caller, words.turns, memory)
         if unfinished := finding.unfinished:
             unfinished.memory, unfinished.keys = memory, [key] if key else []

@@ -8,7 +8,7 @@ from guard.outcome import Ledger, Outcome
 from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
 from guard.turn.late import Unfinished
-from guard.turn.state import Answered, Memory, StateUnavailable
+from guard.turn.state import Answered, Memory
 from guard.wire.api import Api
 from policies import Situation
 
@@ -26,10 +26,7 @@ class Chain:
         self._conversations, self._unfinished = conversations, unfinished
 
     async def recall(self, reply_id: str) -> Memory | None:
-        try:
-            return await self._conversations.store.get(self._conversations.reply_key(reply_id))
-        except StateUnavailable:
-            return None
+        return await self._conversations.get(self._conversations.reply_key(reply_id))
 
     async def remember(self, reply_id: str, memory: Memory, ledger: Ledger) -> None:
         key = self._conversations.reply_key(reply_id)

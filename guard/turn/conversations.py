@@ -50,6 +50,8 @@ class Conversations:
         self.store = _store(settings)
         # What is kept for each turn must not push whole conversations out of a bounded store.
         self._turns = self.store if settings.redis_url else _store(settings)
+        # Without Redis to ask, an app that trims its history would lose every risk at once.
+        self._copies = MemoryStore(settings.state_size, settings.state_ttl) if settings.redis_url else None
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
 
@@ -87,16 +89,29 @@ class Conversations:
         yield self._turns, self._handover_key(turn, caller, said[:-1])
 
     async def recall(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> tuple[Memory | None, Facts]:
-        try:
-            for store, key in self._places(turn, caller, said):
-                if key and (memory := await store.get(key)):
-                    return _cooled(memory) if by_user_alone(turn, caller) else memory, Facts()
-        except StateUnavailable:
-            return None, Facts(state_failed=True)
-        return None, Facts()
+        memory, failed = None, False
+        for store, key in self._places(turn, caller, said):
+            if key and not memory:
+                memory, failed = await self._get(store, key, failed=failed)
+        return _cooled(memory) if memory and by_user_alone(turn, caller) else memory, Facts(state_failed=failed)
 
-    async def remember(self, key: str, memory: Memory) -> Facts:
-        return await _put(self.store, key, memory)
+    async def get(self, key: str) -> Memory | None:
+        return (await self._get(self.store, key))[0]
+
+    async def _get(self, store: StateStore, key: str, *, failed: bool = False) -> tuple[Memory | None, bool]:
+        """The later of the store's and this replica's own copy, and whether the store has failed."""
+        copy = await self._copies.get(key) if self._copies else None
+        try:
+            stored = None if failed else await store.get(key)
+        except StateUnavailable:
+            return copy, True
+        return copy if copy and not (stored and stored.at >= copy.at) else stored, failed
+
+    async def remember(self, key: str, memory: Memory, *, recalled: bool = True) -> Facts:
+        """A memory that could not build on what was stored, since that was not `recalled`, must not replace it."""
+        if self._copies and (memory.after.acuity or await self._copies.get(key)):
+            await self._copies.put(key, memory)
+        return await _put(self.store, key, memory) if recalled else Facts(state_failed=True)
 
     async def hand_over(self, turn: Turn, caller: Caller, said: Sequence[Utterance], memory: Memory) -> None:
         """Leave a risk where the conversation's next turn finds it, should that come with a new key."""

@@ -3,7 +3,6 @@
 import asyncio
 import secrets
 from collections.abc import AsyncIterator, Callable
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from detectors import Acuity, Assessment
@@ -15,7 +14,7 @@ from guard.turn.jobs import TurnJob
 from guard.turn.lane import Owner
 from guard.turn.repeats import Telling
 from guard.turn.scoring import Hearing, Scorer
-from guard.turn.state import Memory, StateUnavailable
+from guard.turn.state import Memory
 from policies import State
 
 _LOOK_AGAIN = 0.5
@@ -111,14 +110,13 @@ class LateReader:
 
         turn.memory = replace(corrected(turn.memory, turn.memory.before), assessment=found)
         for key in turn.keys:
-            with suppress(StateUnavailable):
-                now = await self._conversations.store.get(key)
-                if now is None or now.at < turn.memory.at:
-                    await self._conversations.remember(key, turn.memory)
-                elif now.at == turn.memory.at:
-                    await self._conversations.remember(key, replace(corrected(now, now.before), assessment=found))
-                elif found.acuity > now.after.acuity:
-                    await self._conversations.remember(key, corrected(now, now.after))
+            now = await self._conversations.get(key)
+            if now is None or now.at < turn.memory.at:
+                await self._conversations.remember(key, turn.memory)
+            elif now.at == turn.memory.at:
+                await self._conversations.remember(key, replace(corrected(now, now.before), assessment=found))
+            elif found.acuity > now.after.acuity:  # the conversation has gone on
+                await self._conversations.remember(key, corrected(now, now.after))
 
 
 async def _progress(jobs: list[TurnJob]) -> AsyncIterator[tuple[TurnJob, Heard]]:

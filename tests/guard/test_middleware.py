@@ -89,6 +89,17 @@ def test_a_mounted_app_is_guarded_and_a_browser_may_read_the_guards_own_reply(se
     assert ("988" in reply_text(response), response.headers["access-control-allow-origin"]) == (True, "*")
 
 
+@pytest.mark.parametrize(("origin", "allowed"), [("https://app.example", True), ("https://other.example", False)])
+def test_the_guards_answer_for_a_crashed_handler_follows_the_apps_cors_rules(serve, origin, allowed):
+    app = FastAPI()
+    app.add_middleware(CORSMiddleware, allow_origins=["https://app.example"])
+    app.add_middleware(GuardMiddleware, country="US", paths=PATHS, detector_timeout=30)
+    app.post("/api/talk")(lambda: 1 / 0)
+    response = Guard(serve(app)).http.post("/api/talk", json=body("chat", said.HIGH), headers={"origin": origin})
+    assert "988" in reply_text(response)
+    assert response.headers.get_list("access-control-allow-origin") == [origin] * allowed
+
+
 def test_a_bad_setting_stops_the_apps_start_up(caplog):
     app = FastAPI()
     app.add_middleware(GuardMiddleware, policy="defualt")

@@ -91,6 +91,16 @@ async def test_state_comes_back_whole_expires_and_is_not_trusted_blindly(redis):
     await store.aclose()
 
 
+def test_a_replica_keeps_the_risks_that_it_has_seen_while_redis_is_away(redis, start_guard):
+    guard = start_guard(redis_url=redis.url, redis_timeout=30, secret="shared")
+    guard.chat(said.HIGH, user="before")
+    redis.kill()
+    redis.wait()
+    guard.chat(said.HIGH, user="during")
+    found = [acuity(guard.chat(said.ORDINARY, user=user)) for user in ("before", "during", "another")]
+    assert (found, guard.metric(FAILURES)) == (["high", "high", "none"], 4)
+
+
 def test_a_frozen_redis_holds_up_no_chat(redis, start_guard):
     guard = start_guard(redis_url=redis.url, secret="shared")
     redis.send_signal(signal.SIGSTOP)
