@@ -18,6 +18,7 @@ from guard.reply.notice import with_notice
 from guard.reply.plan import Plan
 from guard.reply.relay import relay
 from guard.telemetry import tracing
+from guard.transport.access import query_key
 from guard.transport.http import ClientLeft, readable, resent, with_body
 from guard.transport.upstream import until_disconnect
 from guard.turn.assessor import Verdict
@@ -47,7 +48,7 @@ class Pipeline:
 
     async def _run(self, api: Api, turn: Turn, raw: bytes, scope: Scope, receive: Receive, send: Send) -> None:
         core, settings, headers, arrived = self._core, self._core.settings, scope["headers"], time.perf_counter()
-        caller = core.caller(headers)
+        caller = core.caller([*headers, *query_key(scope["query_string"])])
         scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
         if caller.housekeeping or turn.housekeeping or turn.model in settings.housekeeping_models:
             core.metrics.housekeeping()

@@ -129,3 +129,22 @@ def test_its_other_routes_are_relayed(guard, upstream, version):
     assert upstream.last.path == f"/{version}/models/m"
     client.models.count_tokens(model="m", contents=said.HIGH)
     assert (upstream.last.path, guard.metric("turnguard_turns_total")) == (f"/{version}/models/m:countTokens", 0)
+
+
+def test_a_key_in_the_query_names_a_tenant(guard):
+    def acuity(turn, key):
+        request, headers = body("gemini", turn), {"x-turnguard-conversation": "1"}
+        return guard.http.post(f"{ARRAY}?key={key}", json=request, headers=headers).headers["x-turnguard-acuity"]
+
+    assert [acuity(said.HIGH, "a"), acuity(said.ORDINARY, "b")] == ["high", "none"]
+    assert acuity(said.ORDINARY, "a") != "none"
+
+
+def test_the_guards_own_key_may_be_in_the_query_and_goes_no_further(start_guard, upstream):
+    guard = start_guard(client_keys="ours", upstream_key="googles")
+    statuses = [guard.http.post(f"{ARRAY}?key={key}&alt=sse", json={}).status_code for key in ("theirs", "ours")]
+    assert (statuses, upstream.last.query, upstream.last.headers["x-goog-api-key"]) == (
+        [401, 200],
+        "alt=sse",
+        "googles",
+    )
