@@ -20,7 +20,7 @@ from guard.reply.relay import relay
 from guard.telemetry import tracing
 from guard.transport.access import query_key
 from guard.transport.http import ClientLeft, readable, resent, with_body
-from guard.transport.upstream import until_disconnect
+from guard.transport.upstream import Forwarder, until_disconnect
 from guard.turn.assessor import Verdict
 from guard.turn.caller import Caller
 from guard.turn.chain import Chain, answered
@@ -32,7 +32,8 @@ from policies import State
 
 class Pipeline:
     def __init__(self, app: ASGIApp, core: Core) -> None:
-        self._app, self._core, self.router = app, core, Router(app, core.settings)
+        self._app, self._core = app, core
+        self.router = Router(app, core.settings, own_app=not isinstance(app, Forwarder))
 
     async def aclose(self) -> None:
         if self.router.safer_upstream:

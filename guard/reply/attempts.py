@@ -10,10 +10,11 @@ from starlette.types import Message, Scope
 
 from guard.outcome import Facts, status_failure
 from guard.reply.calls import Call, Router
-from guard.reply.plan import Events, Head, Opaque, Plan
+from guard.reply.foreign import Foreign
+from guard.reply.plan import Event, Events, Head, Opaque, Plan
 from guard.transport.exchange import Exchange, Failure
 from guard.transport.http import Inflater, header, readable, with_body, without
-from guard.wire.events import End, Failed, Finish, Frame, ReplyEvent, Start, Text, Thinking, ToolCall
+from guard.wire.events import End, Failed, Finish, Frame, Other, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.values import parsed
 from policies import Decision
 
@@ -82,6 +83,7 @@ class Attempts:
     async def _answer(self, exchange: Exchange, head: Head, error_body: bytes, *, last: bool) -> Events:
         """Raises Failure. The head waits for the first event, so that a notice which cannot wait still has a stream."""
         inflated = replace(head, headers=without(head.headers, *_BODY_HEADERS))
+        foreign = Foreign(self._plan, head) if self._router.own_app and not head.on_safer_upstream else None
         if head.status >= 300:
             relayed = head.status in _ALWAYS_RELAYED or self._plan.api.client_recovers(parsed(error_body))
             if not last or (self._plan.stands_in and not relayed):
@@ -91,35 +93,42 @@ class Attempts:
             yield Opaque(error_body)
         elif head.streamed:
             unsent = [inflated]
-            async for event in self._stream(exchange, head):
+            async for event in self._stream(exchange, head, foreign):
                 if unsent:
                     yield unsent.pop()
                 yield event
         else:
-            whole = self._whole(b"".join([chunk async for chunk in self._chunks(exchange, head)]))
+            whole = self._whole(b"".join([chunk async for chunk in self._chunks(exchange, head)]), foreign)
             yield inflated
             for part in whole:
                 yield part
 
-    def _whole(self, raw: bytes) -> list[ReplyEvent | Opaque]:
+    def _whole(self, raw: bytes, foreign: Foreign | None) -> list[Event]:
         if events := self._plan.api.decode(reply := parsed(raw)):
             return [Start(Frame(raw, reply)), *events, End()]
+        if foreign and raw and not reply.get("error"):
+            return list(foreign.whole(raw))
         if self._plan.stands_in:
             raise Failure("broken", "The upstream's reply is not one of this API.")
         return [Opaque(raw)]
 
-    async def _stream(self, exchange: Exchange, head: Head) -> Events:
+    async def _stream(self, exchange: Exchange, head: Head, foreign: Foreign | None) -> Events:
         finished = dict[int, bool]()
         try:
             async for events in self._decoded(exchange, head):
                 for event in events:
                     if isinstance(event, Failed):
                         raise Failure(event.kind, event.message, event.frame)
+                    if foreign and foreign.has_words and isinstance(event, Finish):
+                        continue  # what a decoder makes of `[DONE]`
                     if isinstance(event, Text | Thinking | ToolCall | Finish):
                         finished[event.choice] = finished.get(event.choice) or isinstance(event, Finish)
-                    yield event
+                    foreign = foreign if isinstance(event, Other) else None
+                    for each in foreign.follow(event) if foreign and isinstance(event, Other) else (event,):
+                        yield each
             # Where the guard adds no text, a stream of the app's own shape is none of its business.
-            if self._plan.takes_text and not (finished and all(finished.values())):
+            complete = (finished and all(finished.values())) or (foreign and foreign.has_words)
+            if self._plan.takes_text and not complete:
                 raise Failure("broken", "The upstream's reply ended early.")
         except Failure as failure:
             if not (finished and all(finished.values())):

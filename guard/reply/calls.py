@@ -25,7 +25,9 @@ class Call:
 
 
 class Router:
-    def __init__(self, primary: ASGIApp, settings: UpstreamSettings) -> None:
+    def __init__(self, primary: ASGIApp, settings: UpstreamSettings, *, own_app: bool = False) -> None:
+        self.own_app = own_app
+        """The primary is the app behind the middleware, whose replies may have a shape of their own."""
         self.primary, self._model = primary, settings.safer_model
         key = settings.safer_key.get_secret_value() if settings.safer_key else None
         url = settings.safer_upstream
