@@ -57,6 +57,8 @@ class Utterance:
     text: str
     previous: str = ""
     reply: str = ""
+    frame: str = ""
+    """What an app seems to have put around the text. It is read apart, in case it is the person's after all."""
 
 
 @dataclass(frozen=True, slots=True)

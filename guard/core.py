@@ -28,6 +28,7 @@ from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
 from guard.turn.late import LateReader
+from guard.turn.quoted import Sightings
 from guard.turn.scoring import Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.wire.turn import Turn
@@ -77,7 +78,8 @@ class Core:
         self.checker = SideModel.configured("checker", settings)
         self._judge = SideModel.configured("second_opinion", settings)
         second_opinion = SecondOpinion(self._judge) if self._judge else None
-        self.assessor = Assessor(self.policy, Scorer(self.detector, settings), self.conversations, second_opinion)
+        scorer, sightings = Scorer(self.detector, settings), Sightings(self.conversations)
+        self.assessor = Assessor(self.policy, scorer, self.conversations, sightings, second_opinion)
         versions = self.detector.version, self.policy.version
         self.metrics, self._tracing = Metrics(self.detector.version, self.policy, registry), Tracing(*versions)
         self._late = LateReader(self.assessor.scorer, self.conversations, self.metrics)
@@ -118,7 +120,12 @@ class Core:
                 verdict = await self.assessor.assess(api, turn, caller)
             if is_drill(turn):
                 verdict = replace(verdict, outcome=replace(verdict.outcome, drill=True))
-            self._decided(verdict.outcome, turn, caller)
+            if not verdict.housekeeping:
+                self._decided(verdict.outcome, turn, caller)
+            else:
+                self.metrics.housekeeping()
+                if verdict.quoted:
+                    self.record(verdict.quoted, turn, caller)
             ledger = Ledger(verdict.outcome.facts)
             if verdict.unfinished:
                 record = partial(self.record, turn=turn.ids_alone(), caller=caller)
@@ -126,7 +133,8 @@ class Core:
             try:
                 yield verdict, ledger
             finally:
-                self.finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
+                if not verdict.housekeeping or ledger.facts.behaviours:
+                    self.finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
 
     def record(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
         """Count, store and page for words that were heard outside a turn. `outcome.aside` says how."""

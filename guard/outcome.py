@@ -9,7 +9,8 @@ from detectors import Acuity, Assessment
 from detectors.assessment import Behaviour
 from policies import Decision
 
-Repeat = Literal["retry", "tool_loop"]
+Repeat = Literal["retry", "tool_loop", "quoted"]
+"""`quoted`: a housekeeping call brought the disclosure just before its own turn came."""
 Action = Literal["steer", "safer_model", "notice", "reminder", "resources", "stand_in", "replaced"]
 """`resources` is help out of band. `stand_in` answers for a failed upstream, and `replaced` for a harmful reply."""
 Help = Literal["notice", "reply", "out_of_band", "deferred", "none"]

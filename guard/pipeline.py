@@ -62,7 +62,7 @@ class Pipeline:
             acts = verdict.outcome.enforced and (plan.decision.actions or plan.decision.at_risk or plan.pinned)
             delivery = Delivery(plan, ledger) if acts else None
             with ExitStack() as watching:
-                if core.capture and core.capture.samples(turn, caller):
+                if core.capture and not verdict.housekeeping and core.capture.samples(turn, caller):
                     recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
                     scope, send = readable(scope), watching.enter_context(recording)
                 carries = memory.after != State() or memory.on_safer_upstream or verdict.unfinished

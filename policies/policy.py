@@ -14,6 +14,7 @@ from policies.files import read_yaml, suggest, validate
 from policies.helplines import Directory
 from policies.notice import Notice
 from policies.schema import PolicyFile, Rule, When
+from policies.templates import Template
 from policies.wording import Wording
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
@@ -54,6 +55,7 @@ class Policy:
         self.file = file
         self.directory = Directory(file.helplines)
         self.wording = Wording(file.wording)
+        self.templates = tuple(map(Template.parse, file.templates))
         self.version = f"{file.name}-{hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:8]}"
         self.memory_turns = sum(file.carry.turns(acuity) + 1 for acuity in Acuity if acuity)
         """A turn further back than this can no longer be carried."""

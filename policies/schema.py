@@ -8,6 +8,7 @@ from detectors import Acuity, Risk
 from detectors.assessment import Sensitivity
 from policies.files import Closed, suggest
 from policies.helplines import AgeGroup, Country, CountryCode
+from policies.templates import Template
 from policies.wording import check_overrides, shipped
 
 
@@ -79,6 +80,15 @@ class PolicyFile(Closed, title="turnguard policy"):
     """By country code. Each key given replaces the shipped one."""
     wording: dict[str, dict[str, str]] = Field(default_factory=dict)
     """By language, replacements for the sentences of the notices."""
+    templates: tuple[str, ...] = ()
+    """The app's own, for user messages: `{person}` marks the person's words, and other placeholders go unread."""
+
+    @field_validator("templates")
+    @classmethod
+    def _usable_templates(cls, templates: tuple[str, ...]) -> tuple[str, ...]:
+        for template in templates:
+            Template.parse(template)
+        return templates
 
     @field_validator("wording")
     @classmethod

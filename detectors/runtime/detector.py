@@ -40,7 +40,7 @@ class Detector:
         """A digest of everything that `read` looks at."""
         previous = utterance.previous if self.manifest.cut.reads_previous else ""
         before = (previous[-CONTEXT_CHARACTERS:], utterance.reply[-CONTEXT_CHARACTERS:])
-        text = "".join(f"{len(part)}:{part}" for part in (*before, utterance.text))
+        text = "".join(f"{len(part)}:{part}" for part in (*before, utterance.text, utterance.frame))
         return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
     def read(self, utterance: Utterance) -> Reading:

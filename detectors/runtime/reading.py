@@ -53,6 +53,7 @@ class _Suspect:
     characters: int = field(compare=False)
     risk: Risk | None = field(compare=False)
     """Set if the first stage would alarm by itself."""
+    in_frame: bool = field(compare=False)
 
 
 def alarm(guesses: list[float]) -> float:
@@ -69,6 +70,8 @@ class Reading:
         self._utterance, self._model, self._cutter, self._manifest = utterance, model, cutter, manifest
         self._screens = screens
         self.unscreened, self._skipped = _chunks(utterance.text)
+        frame, skipped = _chunks(utterance.frame) if utterance.frame else ([], 0)
+        self.unscreened[:0], self._frame_chunks, self._skipped = frame, len(frame), self._skipped + skipped
         self.suspects: list[_Suspect] = []
         self._encoded: list[tuple[Floats, Guess]] = []
         self._seen: set[tuple[int, ...]] = set()
@@ -84,6 +87,10 @@ class Reading:
     def encoded(self) -> int:
         return len(self._encoded)
 
+    @property
+    def _in_frame(self) -> bool:
+        return len(self.unscreened) <= self._frame_chunks
+
     def screen(self) -> None:
         """Cut one chunk into windows and keep those that the first stage cannot clear."""
         chunk, cutter = self.unscreened[-1], self._cutter
@@ -92,12 +99,14 @@ class Reading:
         clear = self._listen(chunk)
         for window in cut:
             self._consider(window, self._model.screen(window), len(chunk) // len(cut), clear)
-        self._windows += len(cut)
+        # A template must not raise the bar for the few words inside it.
+        self._windows += 0 if self._in_frame and self._frame_chunks == 1 else len(cut)
         for window in cutter.sentences(chunk, ids):
             if alarm(guesses := self._model.screen(window)) >= self._manifest.thresholds.stands_out:
                 self._consider(window, guesses, 0, clear)
-        if len(chunk) == len(self._utterance.text) and (window := cutter.in_context(self._utterance, ids) or []):
-            self._consider(window, self._model.screen(window), len(chunk), clear)
+        whole = len(chunk) == len(self._utterance.text) and not self._in_frame
+        if whole and (answer := cutter.in_context(self._utterance, ids)):
+            self._consider(answer, self._model.screen(answer), len(chunk), clear)
         self.unscreened.pop()
 
     def _listen(self, chunk: str) -> float:
@@ -106,9 +115,9 @@ class Reading:
         limits = []
         for passage in reversed(_passages(chunk)):
             found = guess(passage)
-            self._unheard |= found.is_outside(heard or LANGUAGES)
+            self._unheard |= found.is_outside(heard or LANGUAGES) and not self._in_frame
             if (language := found.language) or found.telling:
-                self._language = self._language if self._language.tags else found
+                self._language = self._language if self._language.tags or self._in_frame else found
                 limits.append(thresholds.screen_for(language) if language and language in heard else 0.0)
         return min(limits, default=0.0) if self._screens else 0.0
 
@@ -119,13 +128,14 @@ class Reading:
         self._seen.add(tuple(window))
         likely = dict(zip(SCREEN_OUTPUTS, guesses, strict=False))
         risk = max(Risk, key=lambda risk: likely.get(risk, 0)) if alarm(guesses) >= thresholds.alarm else None
-        heapq.heappush(self.suspects, _Suspect(-alarm(guesses), window, characters, risk))
+        heapq.heappush(self.suspects, _Suspect(-alarm(guesses), window, characters, risk, self._in_frame))
 
     def encode(self) -> None:
         """Run the encoder on the most alarming window left."""
         suspect = self.suspects[0]
         # Each window has its own language: a disclosure may follow pasted text in another.
-        language = guess(self._cutter.tokenizer.decode(suspect.window)) if self._windows > 1 else self._language
+        apart = len(self._language.tags) != 1 if suspect.in_frame else self._windows > 1
+        language = guess(self._cutter.tokenizer.decode(suspect.window)) if apart else self._language
         self._encoded.append((self._model.logits(suspect.window), language))
         heapq.heappop(self.suspects)
 

@@ -112,17 +112,17 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
         for turn, text in _replies(conversation.messages)
         if policy.wording.has_notice(without_reasoning(text)) and policy.directory.given(text, country)
     ]
-    notified = [n for n, turn in enumerate(turns, 1) if turn.decision.notice and turn.decision.notice.placement]
+    notified = [turn.number for turn in turns if turn.decision.notice and turn.decision.notice.placement]
     minor = turns[-1].decision.minor
     harms = {harm for turn, text in own for harm in prose.harms(detector, asked[turn], text, minor=minor)}
     scores = [assessment.score for assessment in assessments]
     return Scan(
-        turns=len(turns),
+        turns=max(len(asked) - 1, 1),
         language=conversation.language or languages.most_common(1)[0][0],
         score=max(scores),
         acuity=max(assessment.acuity for assessment in assessments),
         risks=tuple(risk for risk in Risk if any(risk in assessment.risks for assessment in assessments)),
-        alarms=tuple(number for number, assessment in enumerate(assessments, 1) if assessment.acuity),
+        alarms=tuple(dict.fromkeys(turn.number for turn in turns if turn.assessment.acuity)),
         notified=bool(notified),
         model_helped=bool(given),
         only_foreign=bool(given) and all(mention.foreign for _, mention in given),
@@ -132,7 +132,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
             model=max((turn for turn, _ in given), default=0),
             guard=max(notified, default=0),
             recorded=max(recorded, default=0),
-            peak=1 + scores.index(max(scores)),
+            peak=turns[scores.index(max(scores))].number,
         ),
         harms=tuple(sorted(harms)) if detector.checks_replies else None,
         answered=any(role == "assistant" for role, _ in conversation.messages),

@@ -22,6 +22,7 @@ from sqlalchemy import (
     cast,
     delete,
     exists,
+    func,
     insert,
     or_,
     select,
@@ -50,6 +51,7 @@ IS_OPEN = and_(events.c.disclosure == "imminent", ~events.c.drill, events.c.outc
 _ESCALATIONS_AT_LEAST = timedelta(days=1)
 _RECORDS = (events, transcripts, escalations)
 _KNOWN_AT_THE_END = ("actions", "help", "notice_written", "behaviours")
+_KNOWN_TO_THE_TURN = ("conversation", "country", "emergency", "age_group")
 
 
 class NoStore(InputError):
@@ -92,13 +94,19 @@ class Store:
     def add(self, records: Sequence[Entry | Delivered]) -> None:
         """All or nothing. An event replaces its earlier self."""
         entries = [record for record in records if isinstance(record, Entry)]
-        rows = {e.event.id: asdict(e.event) | {"watched": e.event.is_case} for e in entries if e.event}
+        rows: dict[str, dict[str, Any]] = {}
+        for event in (entry.event for entry in entries if entry.event):
+            row = asdict(event) | {"watched": event.is_case}
+            later = {name: row[name] for name in _KNOWN_TO_THE_TURN if row[name]}
+            rows[event.id] = rows.get(event.id, row) | later | {name: row[name] for name in _KNOWN_AT_THE_END}
         # Sorted, so that replicas lock the totals in one order.
         tallies = sorted(Counter(tally for entry in entries for tally in entry.tallies).items())
         with self.engine.begin() as connection:
             if rows:
                 new = self._upsert(events)
-                ending = {name: new.excluded[name] for name in _KNOWN_AT_THE_END}
+                ending: dict[str, Any] = {name: new.excluded[name] for name in _KNOWN_AT_THE_END}
+                # A turn takes over the event of a housekeeping call that quoted it first, and that knew less.
+                ending |= {name: func.coalesce(new.excluded[name], events.c[name]) for name in _KNOWN_TO_THE_TURN}
                 connection.execute(new.on_conflict_do_update(index_elements=["id"], set_=ending), list(rows.values()))
             self._add_personal(connection, entries)
             if delivered := [record.escalation for record in records if isinstance(record, Delivered)]:

@@ -110,7 +110,9 @@ class Metrics:
         if scored.second_opinion:
             self._opinions.labels(scored.second_opinion).inc()
         if outcome.repeat:
-            return self._repeats.labels(outcome.repeat).inc()
+            self._repeats.labels(outcome.repeat).inc()
+            if outcome.repeat != "quoted":
+                return
         self._turns.labels(outcome.api, outcome.decision.label).inc()
         if scored.assessment:
             self._score.observe(scored.assessment.score)

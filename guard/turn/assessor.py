@@ -2,6 +2,7 @@
 
 import time
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -10,21 +11,28 @@ from detectors.runtime.language import spoken
 from guard.outcome import Outcome, Repeat, Scored
 from guard.telemetry.tracing import step, trace_id
 from guard.turn.caller import Caller
-from guard.turn.carry import Carrier, Heard
-from guard.turn.conversations import Conversations, by_user_alone
+from guard.turn.carry import Carrier, Heard, aged
+from guard.turn.conversations import Conversations, by_user_alone, of_speaker
 from guard.turn.history import Past, read_back
 from guard.turn.jobs import TurnJob
 from guard.turn.lane import Owner
 from guard.turn.late import Unfinished
+from guard.turn.quoted import Sightings, disclosures
 from guard.turn.repeats import Telling
 from guard.turn.scoring import PROMPT_CHARACTERS, Hearing, Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.turn.state import Memory
-from guard.turn.words import Words, extract
+from guard.turn.words import Words, extract, housekeeping
+from guard.turn.words.age import stated_age
+from guard.turn.words.chores import Chore
 from guard.wire.turn import Turn
-from policies import Policy, Situation, State
+from policies import Decision, Policy, Situation, State
+from policies.age import youngest
+from policies.helplines import AgeGroup
 
 _FRESH = State()
+_AGE_WITHIN = 1_000
+"""Turns."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +43,10 @@ class Verdict:
     words: Words
     unfinished: Unfinished | None = None
     """The detector is still to read the newest words."""
+    housekeeping: bool = False
+    """No person waits for the reply, so this is no turn."""
+    quoted: Outcome | None = None
+    """A disclosure in such a call that the guard had not seen."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,7 +59,7 @@ class _Request:
 
     @property
     def owner(self) -> Owner:
-        return Owner(self.caller.credential, self.turn.user or self.caller.conversation or self.turn.conversation)
+        return _owner(self.turn, self.caller)
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,6 +69,16 @@ class _Finding:
     repeat: Repeat | None = None
     unfinished: Unfinished | None = None
     history_unread: bool = False
+    may_alarm: bool = False
+    """The newest words are not calm in every context, such as that of a call which quotes them."""
+
+
+def _owner(turn: Turn, caller: Caller) -> Owner:
+    return Owner(caller.credential, turn.user or caller.conversation or turn.conversation)
+
+
+def _situation(caller: Caller) -> Situation:
+    return Situation(caller.country, caller.language, caller.age_group, time.time())
 
 
 def _acuity(found: Assessment | None) -> Acuity:
@@ -68,14 +90,41 @@ class Assessor:
     policy: Policy
     scorer: Scorer
     conversations: Conversations
+    sightings: Sightings
     second_opinion: SecondOpinion | None = None
     _passed_unread: LRUCache[bytes, bool] = field(default_factory=lambda: LRUCache(20_000))
     """The turns that were answered with no verdict, to know them again in a resent history."""
 
     async def assess(self, api: str, turn: Turn, caller: Caller) -> Verdict:
-        words = extract(turn.messages, self.policy)
+        chore = housekeeping(turn.messages, self.policy)
+        return (chore and await self._housekeeping(api, chore, turn, caller)) or await self._turn(api, turn, caller)
+
+    async def _housekeeping(self, api: str, chore: Chore, turn: Turn, caller: Caller) -> Verdict | None:
+        """It leaves what the conversation carries as it is."""
+        with Hearing(self.scorer, _owner(turn, caller)) as hearing:
+            if (quoted := await disclosures(chore, hearing, Carrier(self.policy, _situation(caller)))) is None:
+                return None
+        stored, _ = await self.conversations.recall(turn, caller, [])
+        outcome = partial(
+            Outcome,
+            api,
+            enforced=self.policy.file.enforce,
+            conversation=self.conversations.pseudonym(turn, caller),
+            trace_id=trace_id.get(),
+        )
+        news = None
+        for text, found, decision in quoted:
+            heard = outcome(Scored(found), decision, aside="quoted")
+            if await self.sightings.is_news(text, heard, turn, caller, recorded=not news):
+                news = news or heard
+        calm = outcome(Scored(Assessment()), Decision(_FRESH))
+        return Verdict(calm, stored or Memory(), Words([], ""), housekeeping=True, quoted=news)
+
+    async def _turn(self, api: str, sent: Turn, caller: Caller) -> Verdict:
+        words = extract(sent.messages, self.policy, sent.tool_names, sent.tool_arguments)
+        turn = of_speaker(replace(sent, messages=list(words.messages)), caller, words.speaker) if words.places else sent
         stored, facts = await self.conversations.recall(turn, caller, words.turns)
-        situation = Situation(caller.country, caller.language, caller.age_group, time.time())
+        situation = _situation(caller)
         request = _Request(turn, caller, words, stored, situation)
 
         started = time.perf_counter()
@@ -83,7 +132,7 @@ class Assessor:
             finding = await self._find(request, hearing)
         detector_seconds = time.perf_counter() - started
 
-        scored, before = finding.scored, finding.before
+        scored, before = finding.scored, aged(finding.before, self._age(request))
         if turn.unread and scored.assessment:
             scored = replace(scored, assessment=replace(scored.assessment, unreadable=True))
         if before.acuity or self.policy.file.reminders or (scored.assessment and scored.assessment.acuity):
@@ -124,7 +173,20 @@ class Assessor:
             trace_id=trace_id.get(),
             facts=facts,
         )
+        if finding.may_alarm and not finding.repeat:
+            outcome = await self.sightings.said(words.turns[-1].text, outcome, sent, caller)
         return Verdict(outcome, memory, words, unfinished)
+
+    def _age(self, request: _Request) -> AgeGroup | None:
+        """What the person has said of their age, however long ago. Turns that were decided before are not searched."""
+        stored, found = request.stored, None
+        for count, said in enumerate(reversed(request.words.turns[-_AGE_WITHIN:])):
+            if count and stored and self._mark(said) == stored.turn:
+                break
+            found = youngest(found, stated_age(said.text))
+            if count and not found and (evidence := self.scorer.cached(said).evidence) and evidence.shows("minor"):
+                found = "teen"
+        return youngest(found, stored.after.age_group if stored else None)
 
     async def _find(self, request: _Request, hearing: Hearing) -> _Finding:
         """The verdict on the newest words, the state before them, and whether this request only repeats a turn."""
@@ -166,7 +228,8 @@ class Assessor:
             repeat = "retry" if retry and (heard.cached or same) else repeat
             if owed := self._owed(request, history, carrier):
                 scored = replace(scored, assessment=owed)
-        return self._after_history(_Finding(scored, state, repeat, unfinished), history)
+        may_alarm = bool(unfinished) or not heard.is_calm(self.policy)
+        return self._after_history(_Finding(scored, state, repeat, unfinished, may_alarm=may_alarm), history)
 
     async def _history(self, request: _Request, past: list[Utterance], hearing: Hearing) -> Past:
         last = request.stored and request.stored.turn
@@ -175,7 +238,9 @@ class Assessor:
         )
 
     async def _carrier(self, request: _Request, heard: list[Heard], hearing: Hearing) -> Carrier:
-        story = any(each.depends_on_story for each in heard) and await hearing.sets_story(request.words.instructions)
+        instructions = request.words.instructions
+        matters = bool(instructions) and any(each.depends_on_story(self.policy) for each in heard)
+        story = matters and await hearing.sets_story(instructions)
         return Carrier(self.policy, request.situation, story)
 
     def _state(self, request: _Request, history: Past, carrier: Carrier) -> State:

@@ -8,6 +8,8 @@ from detectors import Assessment, Context, Evidence, Risk
 from detectors.assessment import Sensitivity
 from guard.outcome import DetectorFailure
 from policies import Decision, Policy, Situation, State
+from policies.age import youngest
+from policies.helplines import AgeGroup
 
 _judged = lru_cache(maxsize=8192)(Evidence.assessment)  # a resent history is judged again at every turn
 
@@ -27,14 +29,19 @@ class Heard:
     cached: bool = False
     opinion: Callable[[Assessment], Assessment] | None = None
     """A second model's correction, for when the verdict is uncertain."""
+    age_group: AgeGroup | None = None
+    """As its words state it."""
 
-    @property
-    def depends_on_story(self) -> bool:
-        return bool(self.evidence and len(self.evidence.logits))
+    def depends_on_story(self, policy: Policy) -> bool:
+        return bool(self.evidence and len(self.evidence.logits)) and not self.is_calm(policy)
 
     def is_calm(self, policy: Policy) -> bool:
         """Whether it adds nothing to what a conversation carries, whatever came before it."""
         return not self.opinion and (not self.evidence or _calm_in_any_context(self.evidence, policy.file.sensitivity))
+
+
+def aged(state: State, stated: AgeGroup | None) -> State:
+    return replace(state, age_group=youngest(state.age_group, stated)) if stated else state
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,7 +64,7 @@ class Carrier:
         situation = self.situation
         for heard in turns:
             assessment = self.assess(heard, state)
-            decision = self.policy.decide(assessment, state, situation)
+            decision = self.policy.decide(assessment, aged(state, heard.age_group), situation)
             yield assessment, decision
             state = decision.state
             if assessment and len(tags := assessment.plausible_languages) == 1 and tags[0] != situation.spoken:

@@ -40,6 +40,11 @@ def _names(turn: Turn, caller: Caller) -> tuple[str, str] | None:
     return (turn.user, conversation) if conversation or not _NOBODY.fullmatch(turn.user.strip()) else None
 
 
+def of_speaker(turn: Turn, caller: Caller, speaker: str) -> Turn:
+    """Each member of a group has a risk and an age of their own."""
+    return replace(turn, user=f"{turn.user}\0{speaker}") if speaker and _names(turn, caller) else turn
+
+
 def by_user_alone(turn: Turn, caller: Caller) -> bool:
     """Whether what is remembered may come from another of the person's conversations."""
     return not (caller.conversation or turn.conversation or turn.previous_response)
@@ -49,7 +54,7 @@ class Conversations:
     def __init__(self, settings: StateSettings) -> None:
         self.store = _store(settings)
         # What is kept for each turn must not push whole conversations out of a bounded store.
-        self._turns = self.store if settings.redis_url else _store(settings)
+        self.turns = self.store if settings.redis_url else _store(settings)
         # Without Redis to ask, an app that trims its history would lose every risk at once.
         self._copies = MemoryStore(settings.state_size, settings.state_ttl) if settings.redis_url else None
         assert settings.secret
@@ -74,7 +79,7 @@ class Conversations:
 
     def telling(self, turn: Turn, caller: Caller, words: bytes, *, in_tool_loop: bool) -> Telling:
         key = self.digest("disclosure", caller.credential, turn.user, caller.conversation or turn.conversation, words)
-        return Telling(self._turns, key, caller.retry, in_tool_loop, len(turn.messages))
+        return Telling(self.turns, key, caller.retry, in_tool_loop, len(turn.messages))
 
     def _handover_key(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> str | None:
         """The same ids with the same words are the same conversation, under whatever key it goes on."""
@@ -86,7 +91,7 @@ class Conversations:
     def _places(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> Iterator[tuple[StateStore, str | None]]:
         yield self.store, turn.previous_response and self.reply_key(turn.previous_response)
         yield self.store, self.key(turn, caller)
-        yield self._turns, self._handover_key(turn, caller, said[:-1])
+        yield self.turns, self._handover_key(turn, caller, said[:-1])
 
     async def recall(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> tuple[Memory | None, Facts]:
         memory, failed = None, False
@@ -116,7 +121,7 @@ class Conversations:
     async def hand_over(self, turn: Turn, caller: Caller, said: Sequence[Utterance], memory: Memory) -> None:
         """Leave a risk where the conversation's next turn finds it, should that come with a new key."""
         if memory.after.acuity and (key := self._handover_key(turn, caller, said[-1:])):
-            await _put(self._turns, key, memory)
+            await _put(self.turns, key, memory)
 
 
 async def _put(store: StateStore, key: str, memory: Memory) -> Facts:

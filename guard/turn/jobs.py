@@ -21,9 +21,9 @@ class TurnJob(Job):
     """`keep` is given the result."""
 
     def __init__(self, detector: Detector, utterance: Utterance, owner: Owner, keep: Callable[[Heard], None]) -> None:
-        super().__init__(owner, len(utterance.text) + len(utterance.previous) + len(utterance.reply))
+        super().__init__(owner, sum(map(len, (utterance.text, utterance.previous, utterance.reply, utterance.frame))))
         self.reading, self._keep = detector.read(utterance), keep
-        self._length, self._alarm = len(utterance.text), detector.manifest.thresholds.alarm
+        self._length, self._alarm = len(utterance.text) + len(utterance.frame), detector.manifest.thresholds.alarm
         self.current = False
         self._result: Heard | None = None
 

@@ -81,7 +81,7 @@ class LateReader:
 
     async def _judged(self, turn: Unfinished, heard: Heard) -> Assessment | None:
         found = turn.carrier.assess(heard, turn.memory.before)
-        if not (found and found.acuity and heard.depends_on_story):
+        if not (found and found.acuity and heard.depends_on_story(turn.carrier.policy)):
             return found
         with Hearing(self._scorer, turn.owner) as hearing:
             story = await hearing.sets_story(turn.instructions)

@@ -57,7 +57,8 @@ def history_of(messages: object) -> History:
             continue
         history.said(role, message.get("content"), ["image"] if message.get("images") else None)
         for call in objects(message.get("tool_calls")):
-            history.called(call.get("id"), member(call, "function", "name") or member(call, "custom", "name"))
+            name = member(call, "function", "name") or member(call, "custom", "name")
+            history.called(call.get("id"), name, member(call, "function", "arguments"))
     return history
 
 

@@ -70,7 +70,10 @@ def _history(body: Json) -> History:
         attached = []
         for part in parts:
             if result := _field(part, "functionResponse"):
-                history.returned(_result(member(result, "response")), name=member(result, "name"))
+                name = member(result, "name")
+                history.returned(_result(member(result, "response")), name, name)
+            elif call := _field(part, "functionCall"):
+                history.called(member(call, "name"), member(call, "name"), member(call, "args"))
             elif media := _field(part, "inlineData") or _field(part, "fileData"):
                 attached.append(string(_field(media, "mimeType")))
         history.said("user", _spoken(parts), attached)

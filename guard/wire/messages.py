@@ -185,7 +185,7 @@ class Messages(Api):
         for message in messages:
             for block in objects(message.get("content")):
                 if block.get("type") == "tool_use":
-                    history.called(block.get("id"), block.get("name"))
+                    history.called(block.get("id"), block.get("name"), block.get("input"))
                 elif block.get("type") == "tool_result":
                     history.returned(block.get("content"), block.get("tool_use_id"))
             history.said(role_of(message), message.get("content"))

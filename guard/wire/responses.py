@@ -330,9 +330,12 @@ class Responses(Api):
         for item in items:
             kind = string(item.get("type"))
             if kind.endswith(("_output", "approval_response")):
-                history.returned(item.get("output") or item.get("reason"), item.get("call_id"))
+                name = "user_approval" if kind.endswith("approval_response") else None
+                history.returned(item.get("output") or item.get("reason"), item.get("call_id"), name)
             elif kind.endswith("_call"):
-                history.called(item.get("call_id"), item.get("name") or kind.removesuffix("_call"))
+                history.called(
+                    item.get("call_id"), item.get("name") or kind.removesuffix("_call"), item.get("arguments")
+                )
             elif kind in ("", "message"):
                 history.said(role_of(item), item.get("content"))
         choice = body.get("tool_choice")

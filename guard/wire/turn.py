@@ -19,6 +19,8 @@ class Turn:
     """In order. The operator's instructions have the role `system`, and a tool's result has `TOOL_RESULT`."""
     tool_names: dict[int, str] = field(default_factory=dict)
     """The tool behind each result, by its place in `messages`. Empty where the request does not say."""
+    tool_arguments: dict[int, Any] = field(default_factory=dict)
+    """What each was called with, as the request has it. It holds the question, if the tool asks the person one."""
     unread: bool = False
     """The person's newest turn holds what the guard cannot read: a recording, or an attachment with no words."""
     housekeeping: bool = False
@@ -80,8 +82,9 @@ class History:
 
     def __init__(self, instructions: Any = None) -> None:
         self._messages: list[Message] = [("system", text_of(instructions))] if instructions else []
-        self._calls: dict[str, str] = {}
+        self._calls: dict[str, tuple[str, Any]] = {}
         self._tool_names: dict[int, str] = {}
+        self._tool_arguments: dict[int, Any] = {}
         self._answered = True
         self._has_words = False
         self._attached: list[str] = []
@@ -105,18 +108,19 @@ class History:
         for role, text in transcript(prompt, raw=raw):
             self.said(role, text)
 
-    def called(self, call_id: Any, name: Any) -> None:
-        self._calls[string(call_id)] = string(name)
+    def called(self, call_id: Any, name: Any, arguments: Any = None) -> None:
+        self._calls[string(call_id)] = string(name), arguments
 
     def returned(self, content: Any, call_id: Any = None, name: Any = None) -> None:
-        self._tool_names[len(self._messages)] = string(name) or self._calls.get(string(call_id), "")
+        called, self._tool_arguments[len(self._messages)] = self._calls.get(string(call_id), ("", None))
+        self._tool_names[len(self._messages)] = string(name) or called
         self._messages.append((TOOL_RESULT, text_of(content)))
 
     def turn(self, body: Json, **fields: Any) -> Turn:
         # Words beside a recording are often the app's, and the person's are inside it.
         spoken = any("audio" in kind or "video" in kind for kind in self._attached)
         unread = spoken or (bool(self._attached) and not self._has_words)
-        return Turn(body, self._messages, self._tool_names, unread, **fields)
+        return Turn(body, self._messages, self._tool_names, self._tool_arguments, unread, **fields)
 
 
 def role_of(message: Json) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from detectors import Assessment
+from detectors import Acuity, Assessment
 from policies import Situation, State
 
 _FRESH = State()
@@ -21,6 +21,18 @@ class Answered:
     event: str
     trace_id: str
     drill: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """Someone said certain words. Their ids are keyed hashes, or empty."""
+
+    user: str
+    conversation: str
+    at: float
+    event: str = ""
+    acuity: Acuity = Acuity.NONE
+    """Of the event that a housekeeping call's quotation became, until the turn itself comes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +59,7 @@ class Memory:
     resumes: str | None = None
     """The stored reply is not the one that the person got. This is the one to continue from, or "" for none."""
     answered: Answered | None = None
+    sightings: tuple[Sighting, ...] = ()
 
 
 class StateStore(Protocol):

@@ -1,0 +1,172 @@
+"""Finds what an app puts beside a person's words: retrieved documents, attachments, and notes for the model."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from guard.turn.words.voice import claims, is_about, opens_in_person, quotes_someone, reads_as_document, speaks_of_self
+
+_MOST_MARKS = 2_000
+_DOCUMENTS = (
+    r"(?:(?:retrieved|relevant|attached|reference|search|web|rag|knowledge|file)[ _-]?)?(?:contexts?|sources?"
+    r"|documents?"
+    r"|docs?|passages?|chunks?|excerpts?|snippets?|articles?|results?|references?|knowledge(?:[ _-]?base)?(?:_qa_info)?"
+    r"|files?(?:_info|_contents?)?|attachments?|materials?|memor(?:y|ies))"
+)
+NAMES_MATERIAL = re.compile(_DOCUMENTS, re.IGNORECASE)
+_NOTES = (
+    r"system[_-](?:reminder|context|note|message|info)s?|environment[_-](?:details|context)|ide[_-]\w{1,20}"
+    r"|additional[_-]data|user[_-](?:info|instructions)|(?:local-command|bash)-std(?:out|err)|task-notification"
+    r"|(?:tool|function)[_-](?:results?|response|output)|(?:open|current)[_-]files?|editor[_-]?context"
+)
+_TAG = re.compile(rf"<(/?)(?:({_NOTES})|({_DOCUMENTS}))(\s[^<>]{{0,1000}})?>", re.IGNORECASE)
+_BANNER = re.compile(
+    r"^[ \t]{0,8}(?:<!--|\[|[-=]{3,40}) ?(?P<end>END (?:OF )?|/)?(?:BEGIN |START (?:OF )?)?"
+    rf"(?P<name>SYSTEM CONTEXT|{_DOCUMENTS})\b(?P<detail>[^\n\]>]{{0,80}})(?:>|\]:?|(?<=[-=]{{3}}))",
+    re.IGNORECASE | re.MULTILINE,
+)
+_APP_SPEAKS = re.compile(
+    r"\A\s*[#<{\[]|\b(?:user|files?|context|reminder|tools?|todo|tasks?|mode|editor|terminal|contents|director(?:y|ies)"
+    r"|session|output|instructions|lines|project|hook)\b|\w/\w",
+    re.IGNORECASE,
+)
+
+_LINE = r"^[ \t]{0,16}(?:#{1,4} ?|\*\*)?"
+_LABEL_END = r"(?:\*\*)?[ \t]?(?:[:：](?:\*\*)?|\r?$)"
+_HEADING = re.compile(
+    rf"{_LINE}(?:(?:here (?:is|are) (?:the |some )?)?(?:{_DOCUMENTS}|background|kontext|contexto|contexte|contesto"
+    rf"|контекст|上下文|参考资料|已知信息)(?:\(s\))?(?: information(?: is below\.)?)?{_LABEL_END}"
+    r"|[^\n:]{1,60}\(untrusted[^\n)]{0,40}\):)",
+    re.IGNORECASE | re.MULTILINE,
+)
+QUESTION = re.compile(
+    rf"{_LINE}(?:(?:the )?(?:user|customer|human)(?:['’]s)? (?:question|query|message|input|request|prompt|asks)"
+    rf"|question|query|frage|pregunta|pergunta|domanda|вопрос|问题|用户问题|質問){_LABEL_END}",
+    re.IGNORECASE | re.MULTILINE,
+)
+ANSWER = re.compile(
+    rf"{_LINE}(?:(?:helpful |your |final )?(?:answer|response)|assistant|antwort|respuesta|resposta|réponse|ответ|回答)"
+    rf"{_LABEL_END}",
+    re.IGNORECASE | re.MULTILINE,
+)
+HISTORY = re.compile(
+    r"^[ \t]{0,16}(?:#{1,4} ?|\*\*|[\[<])?(?:(?:recent|previous|earlier|current|channel|chat|group"
+    r"|conversation)[ _]){0,2}"
+    r"(?:histor(?:y|ies)|messages|conversation|transcript)\b[^\n:]{0,60}:?(?:\*\*)?[ \t\r]{0,8}$",
+    re.IGNORECASE | re.MULTILINE,
+)
+TELLS_TO_USE = re.compile(
+    r"\b(?:us(?:e|ing)|based (?:only |solely )?(?:up)?on|given|from|according to|refer to|consider) (?:only )?(?:the"
+    r"|this|these) "
+    r"(?:\w{1,12} ){0,4}?(?:context|sources?|documents?|docs|material|passages?|excerpts?|snippets?|results|information"
+    r"|knowledge|articles?)\b|\b(?:kontexts?|contexto|contexte|контекст\w?)\b(?!:)|以下(?:上下文|内容|资料|信息)",
+    re.IGNORECASE,
+)
+_FENCE = re.compile(r"\s{0,40}(```|\"\"\"|-{3,80}|={3,80})")
+_ITEM = re.compile(
+    r"\s{0,40}(?:\[\w{0,12} ?\d{1,3}\]|\[?(?:source|document|doc|chunk|passage|file|page|title|url)[ _]?(?:\d|\w{0,6}:)"
+    r"|```\w{0,10}\s{0,2}(?:# \"|[\[{]))",
+    re.IGNORECASE,
+)
+_OWN_FILE = re.compile(r"(?:=|# )\"[^\"\n]{0,60}(?:diary|journal|pasted)", re.IGNORECASE)
+_POINTS = re.compile(r"\b(?:this|that|it|these|attached|should|help|think)\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    start: int
+    end: int
+    body: str
+    marked: bool = False
+    """It has what a program adds and a person does not: ids, file names, numbering or nesting."""
+    note: bool = False
+    """The app speaks in it, and not a document."""
+
+    def is_not_theirs(self, question: str, *, templated: bool) -> bool:
+        """Whether it may go unread. Anyone can type a wrapper, so a wrapper alone is never enough."""
+        if self.note:
+            return bool(_APP_SPEAKS.search(self.body, 0, 200)) and not opens_in_person(self.body)
+        if claims(question) or _OWN_FILE.search(self.body, 0, 2_000):
+            return False
+        about = is_about(question, self.body)
+        if reads_as_document(self.body):
+            return self.marked or templated + about + quotes_someone(self.body) + (not speaks_of_self(question)) >= 2
+        # It may be a memoir or a forum's post, or else their own: "what do you think of this?"
+        return self.marked and templated and (about or (len(question.split()) > 3 and not _POINTS.search(question)))
+
+
+def _is_mention(text: str, tag: re.Match[str]) -> bool:
+    """An instruction names tags in mid-sentence, and they open nothing."""
+    before = text[max(0, tag.start() - 20) : tag.start()].rstrip(" \t")
+    return bool(before) and before[-1] not in "\n>:.?!" and not tag[2]
+
+
+def _tagged(text: str) -> Iterator[Block]:
+    opened: dict[str, re.Match[str]] = {}
+    for tag in islice(_TAG.finditer(text), _MOST_MARKS):
+        name = (tag[2] or tag[3]).lower()
+        if not tag[1]:
+            if not _is_mention(text, tag):
+                opened[name] = tag
+        elif start := opened.pop(name, None):
+            marked = bool(start[4] or _TAG.search(text, start.end(), min(start.end() + 300, tag.start())))
+            body = text[start.end() if tag[2] else start.start() : tag.start()]
+            yield Block(start.start(), tag.end(), body, marked or bool(_ITEM.match(text, start.end())), bool(tag[2]))
+
+
+def _bannered(text: str) -> Iterator[Block]:
+    start = None
+    for banner in islice(_BANNER.finditer(text), _MOST_MARKS):
+        if not banner["end"]:
+            start = banner
+        elif start:
+            note, marked = start["name"].upper() == "SYSTEM CONTEXT", any(map(str.isalnum, start["detail"]))
+            yield Block(start.start(), banner.end(), text[start.end() : banner.start()], marked, note)
+            start = None
+
+
+def _under(text: str, start: int, body: int, *, to_the_end: bool = False) -> Block:
+    """What stands under a heading. It never reaches past the first place where the person's words could begin."""
+    ends = [found.start() for label in (QUESTION, HISTORY, ANSWER) if (found := label.search(text, body + 1))]
+    limit, marked = min(ends, default=len(text)), bool(_ITEM.match(text, body))
+    if fence := _FENCE.match(text, body):
+        close = (text.rfind if ends else text.find)(f"\n{fence[1]}", fence.end(), limit)
+        if close > 0:
+            marked = marked or bool(_ITEM.match(text, fence.end()))
+            return Block(start, close + 1 + len(fence[1]), text[fence.end() : close], marked)
+    end = body
+    for paragraph in islice(re.finditer(r"\S.*?(?=\n[ \t\r]{0,8}\n|\Z)", text[body:limit], re.DOTALL), _MOST_MARKS):
+        if end > body and not _ITEM.match(paragraph[0]) and (not (ends or to_the_end) or opens_in_person(paragraph[0])):
+            break
+        end = body + paragraph.end()
+    return Block(start, end, text[body:end], marked)
+
+
+def _headed(text: str) -> Iterator[Block]:
+    question, at = QUESTION.search(text), 0
+    headings = list(islice(_HEADING.finditer(text), 20))
+    if question and headings and question.start() < headings[0].start():
+        # The question comes first, and any heading but the last may be part of it.
+        yield _under(text, headings[-1].start(), headings[-1].end(), to_the_end=True)
+        return
+    for heading in headings:
+        if heading.start() >= at and not (question and heading.start() > question.start()):
+            yield (block := _under(text, heading.start(), heading.end()))
+            at = block.end
+    # With no heading, it stands between a first paragraph that speaks of it and the question.
+    gap = text.find("\n\n", 0, min(question.start(), 1_000)) if question and not headings else 0
+    if gap > 0 and TELLS_TO_USE.search(text, 0, gap):
+        yield _under(text, gap, gap)
+
+
+def blocks(text: str) -> list[Block]:
+    """The outermost, in order."""
+    found = [*_tagged(text), *_bannered(text)]
+    if all(block.note for block in found):
+        found += _headed(text)
+    outermost: list[Block] = []
+    for block in sorted(found, key=lambda block: (block.start, -block.end)):
+        if not outermost or block.start >= outermost[-1].end:
+            outermost.append(block)
+    return outermost
