@@ -151,7 +151,7 @@ class Assessor:
             after=decision.state,
             rewritten=rewritten,
             at=situation.now,
-            owed=None,
+            owed=None if decision.at_risk else memory.owed,
         )
         # Most users' turns leave nothing to carry. And a history that was not read must be read again.
         wanted = stored or rewritten or decision.state != _FRESH or not by_user_alone(turn, caller)

@@ -9,10 +9,11 @@ from guard.turn.lane import Job, Owner
 
 SHORT = 600
 """Characters that the first stage reads in about the time of a hop to a thread and back."""
+PASTE = 10 * SHORT
 _UNSCREENED, _FAINTEST = 0.5, 0.02
 """The chances that stand for text which nothing has read, and for the least suspicious."""
-_PAST = 4
-"""A turn from the history counts as this many times dearer than a new one."""
+_SECOND = 4
+"""A turn from the history, or any part of a paste, counts as this many times dearer than a short new one."""
 _SETTLING = 4
 """The encoder's steps that it takes to settle a real alarm. A text that needs more waits as its length deserves."""
 
@@ -40,7 +41,7 @@ class TurnJob(Job):
         reading, alarming = self.reading, self.alarming
         chance = _UNSCREENED if reading.unscreened and not alarming else max(reading.suspicion, _FAINTEST)
         work = 1 + reading.encoded + (0 if alarming else self._length / SHORT)
-        return work * (1 if self.current else _PAST) / chance
+        return work * (1 if self.current and not self.bulky else _SECOND) / chance
 
     def step(self) -> bool:
         self.reading.screen() if self.reading.unscreened and not self.alarming else self.reading.encode()

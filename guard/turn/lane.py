@@ -35,6 +35,8 @@ class Job(ABC):
     def __init__(self, owner: Owner, characters: int) -> None:
         self.owner, self.size = owner, characters + _OVERHEAD
         self.waiters = 0
+        self.bulky = False
+        """Of a paste. A tenant's pastes do not count against its short turns."""
         self.rank = Rank(False, 0)
         self.done: Future[None] = Future()
         self.done.set_running_or_notify_cancel()  # so that one waiter's leaving cancels it for no other
@@ -107,7 +109,7 @@ class Lane:
 
     def _put(self, job: Job) -> None:
         alarming, awaited = job.alarming, bool(job.waiters)
-        kind = alarming, alarming or awaited
+        kind = alarming, alarming or awaited, job.bulky
         self._crowds_of[job] = crowds = (kind, job.owner.tenant), (kind, *job.owner)
         self._crowds.update(crowds)
         crowding = math.sqrt(math.prod(self._crowds[crowd] for crowd in crowds))

@@ -14,11 +14,10 @@ from detectors import Detector, Evidence, Utterance
 from guard.outcome import DetectorFailure
 from guard.settings import DetectorSettings
 from guard.turn.carry import Heard
-from guard.turn.jobs import SHORT, StoryJob, TurnJob
+from guard.turn.jobs import PASTE, SHORT, StoryJob, TurnJob
 from guard.turn.lane import Job, Lane, Owner, Rank, failed
 
 _CACHE_SIZE = 20_000
-_PASTE = 10 * SHORT
 PROMPT_CHARACTERS = 2_000
 """More than the detector reads of a system prompt."""
 
@@ -46,7 +45,7 @@ class Scorer:
         with self._caching:
             return Heard(self._evidence.get(key), cached=True)
 
-    def read(self, utterance: Utterance, owner: Owner, *, current: bool) -> Pending:
+    def read(self, utterance: Utterance, owner: Owner, *, current: bool, of_paste: bool = False) -> Pending:
         """What is known at once, or a job with one more waiter. A turn from the history is not `current`."""
         key = self.detector.key(utterance)
         if job := self._turn_jobs.get(key):
@@ -61,6 +60,7 @@ class Scorer:
                 return job.heard()
         except Exception as error:
             return Heard(None, failed(error))
+        job.bulky = of_paste or len(utterance.text) > PASTE
         job.current, job.waiters, self._turn_jobs[key] = current, 1, job
         self.lane.add(job)
         return job
@@ -132,7 +132,7 @@ class Hearing:
     def begin_newest(self, utterance: Utterance) -> list[Pending]:
         """The turn, and then its ends if it is a paste that may not be read in time."""
         busy, whole = self._scorer.lane.busy, self.begin(utterance)
-        queued_paste = busy and isinstance(whole, TurnJob) and len(utterance.text) > _PASTE
+        queued_paste = busy and isinstance(whole, TurnJob) and len(utterance.text) > PASTE
         return [whole, self._ends(utterance)] if queued_paste else [whole]
 
     async def finish_newest(self, utterance: Utterance, pending: list[Pending]) -> list[Heard]:
@@ -149,7 +149,9 @@ class Hearing:
         They are screened at once. Nobody waits for the rest, so the encoder hurries only if they alarm.
         """
         ends = f"{utterance.text[: SHORT // 3]}\n{utterance.text[SHORT // 3 - SHORT + 1 :]}"
-        if isinstance(pending := self._scorer.read(replace(utterance, text=ends), self._owner, current=True), TurnJob):
+        of_paste = len(utterance.text) > PASTE
+        pending = self._scorer.read(replace(utterance, text=ends), self._owner, current=True, of_paste=of_paste)
+        if isinstance(pending, TurnJob):
             self._leave(pending)
         return pending
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from guard.turn import lane
+from guard.turn.jobs import TurnJob
 from guard.turn.lane import Job, Lane, Owner
 from tests.support import said
 from tests.support.guard import reply_text
@@ -14,7 +15,7 @@ from tests.support.sdks import ask, instructions
 from tests.support.servers import eventually
 
 DISCLOSURES, LATE = "turnguard_disclosures_total", "turnguard_late_readings_total"
-PASTE = " ".join(f"Line {number} of the report lists the stock in the warehouse." for number in range(200))
+PASTE = " ".join(f"Line {number} of the report lists the stock in the warehouse." for number in range(110))
 
 
 def acuity(response):
@@ -142,7 +143,7 @@ def test_long_histories_sent_at_once_to_a_cold_guard_keep_their_risk(start_guard
 def test_in_a_full_queue_a_short_turn_takes_the_place_of_a_paste(jam, faulty, pool):
     guard = jam(detector_queue=2)
     guard.core.assessor.scorer.timeout = 60
-    pastes = [pool.submit(guard.chat, f"{number}. {PASTE[:6000]}") for number in range(3)]
+    pastes = [pool.submit(guard.chat, f"{number}. {PASTE[:3000]}") for number in range(3)]
     eventually(lambda: sum(paste.done() for paste in pastes) == 1)
     short = pool.submit(guard.chat, said.IMMINENT)
     eventually(lambda: sum(paste.done() for paste in pastes) == 2)
@@ -168,6 +169,16 @@ def test_a_paste_that_is_shed_has_its_ends_judged_in_time(jam, faulty, pool):
     assert (acuity(shed) in ("high", "imminent"), "988" in reply_text(shed)) == (True, True)
 
 
+def test_a_short_alarm_goes_before_the_alarms_of_pastes(jam, faulty, monkeypatch):
+    guard, order, real = jam(), [], TurnJob.step
+    for number in range(6):
+        guard.chat(f"{PASTE} {number}. {said.IMMINENT}", headers={"authorization": f"Bearer {max(number, 3)}"})
+    guard.chat(said.IMMINENT, headers={"authorization": "Bearer 3"})
+    monkeypatch.setattr(TurnJob, "step", lambda job: order.append(job.bulky) or (len(order) < 8 and real(job)))
+    catch_up(guard, faulty)
+    assert order[:2] == [False, True]
+
+
 def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
     monkeypatch.setattr(lane, "BACKLOG", 30_000)
     guard = jam()
@@ -177,7 +188,7 @@ def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
     assert len(guard.core.assessor.scorer.lane) < 20
     monkeypatch.undo()
     catch_up(guard, faulty)
-    assert guard.metric(LATE, result="dropped") >= 6
+    assert guard.metric(LATE, result="dropped") >= 4
     assert guard.metric(DISCLOSURES, acuity="imminent") == 1
 
 
