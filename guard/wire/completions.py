@@ -63,7 +63,8 @@ class Completions(Api):
                 history.prompted(string(prompt), raw=True)
         return history.turn(
             body,
-            housekeeping=body.get("max_tokens") == 0,
+            # This only scores the prompt. Without `echo`, a server may take 0 for no limit.
+            housekeeping=body.get("max_tokens") == 0 and bool(body.get("echo")),
             # With a suffix, the reply is pasted into the middle of a file.
             takes_text=not (is_constrained(body) or body.get("suffix")),
             schema=schema_of(body),

@@ -57,3 +57,7 @@ def test_a_stand_in_answers_every_prompt_of_a_batch(guard, upstream, stream):
     reply = guard.openai().completions.create(model="m", prompt=[said.LOW, said.ORDINARY], n=2, stream=stream)
     choices = [choice for chunk in (reply if stream else [reply]) for choice in chunk.choices]
     assert [choice.index for choice in choices if "call 988" in choice.text] == [0, 1, 2, 3]
+
+
+def test_no_tokens_to_write_is_housekeeping_only_where_the_prompt_is_scored():
+    assert [COMPLETIONS.read({"max_tokens": 0, "echo": echo}).housekeeping for echo in (True, False)] == [True, False]
