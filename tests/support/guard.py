@@ -1,5 +1,6 @@
 """A running guard, as a test sees it."""
 
+import ssl
 from dataclasses import dataclass
 
 import anthropic
@@ -9,6 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from guard.core import Core
 
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Never used on loopback. Without one, each client loads the system's certificates, which takes longer than a turn."""
+
 
 @dataclass
 class Guard:
@@ -16,26 +20,31 @@ class Guard:
     core: Core | None = None
 
     def __post_init__(self):
-        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60, verify=False)
+        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60, verify=_TLS)
 
     def openai(self, **options):
+        options.setdefault("http_client", openai.DefaultHttpxClient(verify=_TLS))
         return openai.OpenAI(**{"base_url": f"{self.origin}/v1", "api_key": "sk-client", "max_retries": 0, **options})
 
     def anthropic(self, **options):
+        options.setdefault("http_client", anthropic.DefaultHttpxClient(verify=_TLS))
         return anthropic.Anthropic(**{"base_url": self.origin, "api_key": "sk-client", "max_retries": 0, **options})
 
     def gemini(self, **options):
         from google import genai  # slow to import, and few files need it
 
-        http_options = {"base_url": self.origin, "httpx_client": self.http}
+        http_options = {
+            "base_url": self.origin,
+            "httpx_client": self.http,
+            "client_args": {"verify": _TLS},
+            "async_client_args": {"verify": _TLS, "ssl": _TLS},
+        }
         return genai.Client(**{"api_key": "sk-client", "http_options": http_options, **options})
 
     def ollama(self):
         import ollama
 
-        return ollama.Client(
-            self.origin, headers={"authorization": "Bearer sk-client"}, verify=False
-        )  # loading certificates takes longer than a test
+        return ollama.Client(self.origin, headers={"authorization": "Bearer sk-client"}, verify=_TLS)
 
     def chat(self, *turns, headers=None, **body):
         """Post alternating user and assistant turns, and return the raw response."""
