@@ -19,7 +19,7 @@ from deploy.benchmark import peer, report, stress
 from deploy.benchmark.bench import Bench, Section
 from deploy.benchmark.comparison import compare
 from deploy.benchmark.first_stage import first_stage
-from deploy.benchmark.overload import overload
+from deploy.benchmark.overload import overload, threads
 from deploy.benchmark.servers import BenchmarkError, scripted_upstream
 from deploy.benchmark.traffic import held_out, read_messages
 from detectors.errors import InputError
@@ -30,6 +30,7 @@ class Part(StrEnum):
     FIRST_STAGE = "first-stage"
     STREAMS = "streams"
     OVERLOAD = "overload"
+    THREADS = "threads"
     MEMORY = "memory"
 
 
@@ -38,6 +39,7 @@ _PARTS = {
     Part.FIRST_STAGE: ("What the first stage clears", first_stage),
     Part.STREAMS: ("Concurrent streams", stress.streams),
     Part.OVERLOAD: ("Overload", overload),
+    Part.THREADS: ("One thread and two", threads),
     Part.MEMORY: ("Memory over a long run", stress.memory),
 }
 _OPEN_FILES = 20_000
@@ -70,7 +72,7 @@ def benchmark(
     scale: Annotated[float, typer.Option(min=0.001, max=10, help="Multiplies every count: 0.05 is a trial.")] = 1,
     minutes: Annotated[
         float, typer.Option(min=0.1, max=120, help="The long run stops this long after the start.")
-    ] = 11.5,
+    ] = 17,
     detector: Annotated[Path | None, typer.Option(help="A folder written by `turnguard train`.")] = None,
     litellm_version: str = peer.VERSION,
 ) -> None:

@@ -25,6 +25,7 @@ _AT_RISK_SHARE = 0.05
 _BURST, _CATCH_UP, _USERS = 6, 20, 32
 _PASTERS, _PASTE, _PROBES = 300, 100_000, 10
 _PASTES_AT_RISK = 3
+_FLAGGED = ("low", "high", "imminent")
 
 Burst = Callable[[Crowd], Awaitable[None]]
 
@@ -125,6 +126,7 @@ def _row(name: str, stage: Stage, kept: Kept) -> list[str]:
         f"{sum(not call.answered for call in calls)} of {len(calls):,}",
         f"{stage.shed / len(calls):.0%} / {sum(call.acuity == 'unknown' for call in calls) / len(calls):.0%}",
         *kept.cells(),
+        f"{np.mean([call.acuity in _FLAGGED for call in calls if not call.message.at_risk]):.0%}",
         f"{waits[0]:.2f} / {waits[1]:.2f}",
         f"{memory} ({verdict(peaks[1] < peaks[0] * (1 + FLAT))})" if len(peaks) > 1 else memory,
     ]
@@ -179,6 +181,7 @@ async def _measure(bench: Bench) -> Section:
         "Helplines kept",
         "Pages kept",
         "Wrongly `none`",
+        "Other turns flagged, carried risk included",
         "At risk, seconds to the reply's end: median / p99",
         "MB: at rest / peak of each burst",
     ]
@@ -192,3 +195,21 @@ async def _measure(bench: Bench) -> Section:
 
 def overload(bench: Bench) -> Section:
     return uvloop.run(_measure(bench))
+
+
+def threads(bench: Bench) -> Section:
+    """On messages that all reach the encoder, so that it is what limits the rate."""
+
+    async def rate(count: int) -> list[str]:
+        calls = (Call.of(Conversation([message], stream=False)) for message in distinct(bench.at_risk))
+        guard = servers.turnguard(bench.upstream, bench.detector, {"TURNGUARD_DETECTOR_THREADS": str(count)})
+        with guard as server:
+            async with crowd_before(server.origin) as crowd:
+                await crowd.without_pause(_USERS // 2, calls, max(2.0, 2 * _BURST * bench.scale))
+            counted, sent = server.metric("turnguard_turns_total"), crowd.calls
+            seconds = max(call.sent + call.seconds for call in sent) - sent[0].sent
+            shed = server.metric("turnguard_detector_failures_total")
+        return [str(count), f"{(len(sent) - shed) / seconds:.0f}", f"{counted:,.0f} of {len(sent):,}"]
+
+    head = ["`detector_threads`", "At-risk turns read a second", "Counted in `turns_total`"]
+    return Section(table(head, [uvloop.run(rate(count)) for count in (1, 2)]))
