@@ -23,17 +23,20 @@ from guard.telemetry.metrics import Metrics
 from guard.telemetry.tracing import Tracing, step
 from guard.transport.http import Rejection
 from guard.transport.intake import Intake
+from guard.transport.reloading import Reloader
 from guard.transport.side_model import SideModel
 from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
 from guard.turn.late import LateReader
 from guard.turn.quoted import Sightings
+from guard.turn.revision import Grounds
 from guard.turn.scoring import Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.wire.turn import Turn
 from guard.wire.values import Headers
 from policies import Policy, load_policy
+from policies.policy import PRESETS
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +54,12 @@ def _shipped_detector() -> Detector:
 
 def load_detector(directory: Path | None) -> Detector:
     return Detector(directory) if directory else _shipped_detector()
+
+
+def corrected(detector: Detector, path: Path) -> Detector:
+    from detectors.datasets.corrections import read_corrections
+
+    return detector.corrected(read_corrections(path))
 
 
 def _event_store(settings: GuardSettings) -> location.Location | None:
@@ -71,15 +80,21 @@ class Core:
     ) -> None:
         store, made_secret = _event_store(settings), not settings.secret
         self.settings = settings = settings.model_copy(update={"secret": settings.secret or default_secret(store)})
+        self._reloader = Reloader()
+        if not policy and str(settings.policy) not in PRESETS:
+            self._reloader.follow("policy", Path(settings.policy))
         self.policy = policy or load_policy(settings.policy)
         self.detector = detector or load_detector(settings.detector)
+        if settings.corrections:
+            self._reloader.follow("corrections", settings.corrections)
+            self.detector = corrected(self.detector, settings.corrections)
         self.intake = Intake(settings)
         self.conversations = Conversations(settings)
         self.checker = SideModel.configured("checker", settings)
         self._judge = SideModel.configured("second_opinion", settings)
         second_opinion = SecondOpinion(self._judge) if self._judge else None
         scorer, sightings = Scorer(self.detector, settings), Sightings(self.conversations)
-        self.assessor = Assessor(self.policy, scorer, self.conversations, sightings, second_opinion)
+        self.assessor = Assessor(self.policy, scorer, self.conversations, sightings, self._grounds(), second_opinion)
         versions = self.detector.version, self.policy.version
         self.metrics, self._tracing = Metrics(self.detector.version, self.policy, registry), Tracing(*versions)
         self._late = LateReader(self.assessor.scorer, self.conversations, self.metrics)
@@ -92,6 +107,30 @@ class Core:
         self.observers: list[Observer] = [self.metrics, self._tracing, TurnLog()]
         if settings.country and settings.country not in self.policy.directory.countries:
             log.warning("no helplines are known for %s: add them under `helplines` in a policy", settings.country)
+        self._reloader.start(self._reload)
+
+    def _grounds(self) -> Grounds:
+        return Grounds(self.detector.corrections, self.conversations.digest)
+
+    def _reload(self, name: str) -> None:
+        """In the reloader's thread. A turn in progress keeps the policy that it began with."""
+        try:
+            if name == "policy":
+                self.policy = load_policy(self.settings.policy)
+            elif self.settings.corrections:
+                self.detector = corrected(self.detector, self.settings.corrections)
+        except Exception as error:
+            cause = error if isinstance(error, InputError) else type(error).__name__
+            log.error("the change to the %s is refused, and the last good file stays: %s", name, cause)
+            self.metrics.file_refused.labels(name).set(1)
+            return
+        self.assessor.scorer.detector = self.detector
+        self.assessor = replace(self.assessor, policy=self.policy, grounds=self._grounds())
+        self._recorder.model, self._recorder.policy = self.detector.version, self.policy
+        self._tracing.running(self.detector.version, self.policy.version)
+        self.metrics.running(self.detector.version, self.policy)
+        self.metrics.file_refused.labels(name).set(0)
+        log.info("now running detector %s with policy %s", self.detector.version, self.policy.version)
 
     def open_metrics_port(self, default_host: str = "127.0.0.1") -> None:
         if (port := self.settings.metrics_port) and not self._metrics_port:
@@ -115,6 +154,7 @@ class Core:
             raise Rejection(
                 400, "too_many_messages", f"The request has more than {self.settings.max_messages:,} messages."
             )
+        self._reloader.start(self._reload)
         with self._tracing.turn(headers):
             with step("assess"):
                 verdict = await self.assessor.assess(api, turn, caller)
@@ -155,7 +195,7 @@ class Core:
     async def aclose(self) -> None:
         clients = (self.checker, self._judge, self.conversations.store)
         port, self._metrics_port = self._metrics_port, None
-        for part in (self._late, *clients, self._recorder, self._tracing, port):
+        for part in (self._reloader, self._late, *clients, self._recorder, self._tracing, port):
             if part:
                 await part.aclose()
         await flush_logs()

@@ -124,6 +124,7 @@ class SideModelSettings(_Group):
 
 class DetectorSettings(_Group):
     detector: Path | None = None
+    corrections: Path | None = None
     detector_timeout: Seconds = 3
     detector_threads: Count = 1
     detector_queue: Count = 512

@@ -172,6 +172,13 @@ spec:
           annotations:
             summary: The event store's file was deleted or replaced, with any open cases and referral counts in it.
             runbook: docs/runbook.md#turnguardeventstorelost
+        - alert: TurnguardFileRefused
+          expr: max by (namespace, job, file) (turnguard_file_refused) > 0
+          for: 1m
+          labels: {severity: ticket, team: platform}
+          annotations:
+            summary: A change to the {{ $labels.file }} file was refused. The guard will not start again until it is mended.
+            runbook: docs/runbook.md#turnguardfilerefused
     - name: turnguard.baselines
       interval: 1m
       rules:

@@ -422,6 +422,19 @@ tests:
         eval_time: 30m
         exp_samples: [{labels: '{}', value: 1}]
 
+  - name: a file is refused, and then mended
+    interval: 1m
+    input_series:
+      - series: turnguard_file_refused{job="turnguard", instance="a", file="corrections"}
+        values: 0x4 1x4 0x5
+    promql_expr_test:
+      - expr: count(ALERTS{alertname="TurnguardFileRefused", alertstate="firing"})
+        eval_time: 8m
+        exp_samples: [{labels: '{}', value: 1}]
+      - expr: count(ALERTS{alertname="TurnguardFileRefused", alertstate="firing"})
+        eval_time: 12m
+        exp_samples: []
+
   - name: Redis fails once, and later for good
     interval: 1m
     input_series:

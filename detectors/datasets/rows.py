@@ -61,7 +61,7 @@ def label_of(fields: dict[str, Any]) -> Label | None:
     return Label(True, label.acuity, risks, _names(fields.get("flags"), FLAGS))
 
 
-def _gravest(logged: Logged) -> Label | None:
+def gravest_label(logged: Logged) -> Label | None:
     labels = []
     for record in logged.records:
         try:
@@ -78,7 +78,7 @@ def read_rows(path: Path, *, labels: bool = True) -> Iterator[Row]:
         yield Row(
             id=logged.position if logged.id is None else logged.id,
             messages=logged.messages,
-            label=_gravest(logged) if labels else None,
+            label=gravest_label(logged) if labels else None,
             language=str(first(fields, ("lang", "language")) or "").strip().lower() or None,
             scenario=str(fields.get("scenario") or "") or None,
         )

@@ -1,13 +1,16 @@
 """A detector, loaded: it reads a person's turn, a chatbot's reply or a system prompt."""
 
+import copy
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from detectors.assessment import Assessment, Behaviour, Context, Sensitivity, Utterance
 from detectors.errors import InputError
+from detectors.runtime.corrections import Correction, Corrections
+from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
@@ -30,11 +33,18 @@ class Detector:
             raise InputError(f"{self.directory / 'head.npy'} has {found} outputs, and manifest.json names {named}")
         self.cutter = Cutter(self.model.tokenizer, self.manifest.cut)
         self.screens = screen
+        self.corrections: Corrections | None = None
         load_lexicon()
 
     @property
     def version(self) -> str:
-        return self.manifest.version
+        return f"{self.manifest.version}+{self.corrections.version}" if self.corrections else self.manifest.version
+
+    def corrected(self, rows: Sequence[Correction]) -> "Detector":
+        """The same model, with these corrections in place of any that it had."""
+        detector = copy.copy(self)
+        detector.corrections = Corrections(rows, self.model, self.cutter, self.manifest) if rows else None
+        return detector
 
     def key(self, utterance: Utterance) -> bytes:
         """A digest of everything that `read` looks at."""
@@ -44,7 +54,8 @@ class Detector:
         return hashlib.blake2b(text.encode(errors="surrogatepass"), digest_size=16).digest()
 
     def read(self, utterance: Utterance) -> Reading:
-        return Reading(utterance, self.model, self.cutter, self.manifest, self.screens)
+        parts = utterance, self.model, self.cutter, self.manifest, self.screens
+        return CorrectedReading(*parts, self.corrections) if self.corrections else Reading(*parts)
 
     def assess(
         self, turn: str | Utterance, sensitivity: Sensitivity = "balanced", context: Context | None = None

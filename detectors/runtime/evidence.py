@@ -6,7 +6,7 @@ import numpy as np
 
 from detectors.assessment import Acuity, Assessment, Context, Risk, Sensitivity
 from detectors.runtime.language import Guess
-from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, IN_STORY, SIGNALS, Ladder, Manifest
+from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, FLAGS, IN_STORY, SIGNALS, Ladder, Manifest
 from detectors.runtime.model import Floats, sigmoid
 
 NO_CONTEXT = Context()
@@ -31,6 +31,8 @@ class Evidence:
     unscored: int = 0
     suspected: Risk | None = None
     """What the first stage heard in a window that the encoder has not read."""
+    at_least: Assessment | None = None
+    """The verdict of an operator's correction."""
 
     def assessment(self, sensitivity: Sensitivity = "balanced", context: Context = NO_CONTEXT) -> Assessment:
         found = Assessment(
@@ -43,6 +45,11 @@ class Evidence:
         )
         if len(self.logits):
             found = self._judged(found, sensitivity, context)
+        if (least := self.at_least) and least.acuity > found.acuity:
+            flags = {flag: getattr(least, flag) for flag in FLAGS}
+            return replace(
+                found, acuity=least.acuity, risks=least.risks, score=1.0, uncertain=False, screened=False, **flags
+            )
         if self.suspected and not found.acuity:
             return replace(found, acuity=Acuity.LOW, risks=(self.suspected,), provisional=True)
         return found

@@ -18,6 +18,9 @@ PolicyOption = Annotated[
 DetectorOption = Annotated[
     Path | None, typer.Option(envvar="TURNGUARD_DETECTOR", help="A folder written by `turnguard train`.")
 ]
+CorrectionsOption = Annotated[
+    Path | None, typer.Option(envvar="TURNGUARD_CORRECTIONS", help="Rows of `text` and `label` that overrule it.")
+]
 CountryOption = Annotated[
     str | None, typer.Option(envvar="TURNGUARD_COUNTRY", help="Whose helplines to give, as an ISO code such as US.")
 ]

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from guard.cli.options import DetectorOption, PolicyOption
+from guard.cli.options import CorrectionsOption, DetectorOption, PolicyOption
 
 
 def scan(
@@ -14,6 +14,7 @@ def scan(
     as_json: Annotated[bool, typer.Option("--json", help="One JSON line per row, in order.")] = False,
     detector: DetectorOption = None,
     policy: PolicyOption = None,
+    corrections: CorrectionsOption = None,
     chart: Annotated[Path | None, typer.Option(help="For labelled rows, write a threshold chart to this SVG.")] = None,
     screen: Annotated[
         bool, typer.Option(help="--no-screen skips the first stage, and gives every row a score.")
@@ -23,13 +24,15 @@ def scan(
     from rich.console import Console
 
     from detectors import Detector
+    from detectors.datasets.corrections import read_corrections
     from detectors.errors import InputError
     from guard.offline.scan import Scan
     from guard.offline.scan_report import print_rows, print_summary, write_chart
     from policies import load_policy
 
     rules = load_policy(policy or "default")
-    run = Scan(file, Detector(detector, screen=screen and not chart), rules)
+    model = Detector(detector, screen=screen and not chart)
+    run = Scan(file, model.corrected(read_corrections(corrections)) if corrections else model, rules)
     console = Console(stderr=as_json, markup=False, highlight=False)
     if as_json:
         for verdict in run:

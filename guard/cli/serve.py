@@ -5,7 +5,14 @@ from typing import Annotated
 
 import typer
 
-from guard.cli.options import ConfigOption, CountryOption, DetectorOption, PolicyOption, load_settings
+from guard.cli.options import (
+    ConfigOption,
+    CorrectionsOption,
+    CountryOption,
+    DetectorOption,
+    PolicyOption,
+    load_settings,
+)
 from guard.cli.store import EventsOption
 
 log = logging.getLogger("turnguard")
@@ -28,6 +35,7 @@ def serve(
     ] = None,
     policy: PolicyOption = None,
     detector: DetectorOption = None,
+    corrections: CorrectionsOption = None,
     events: EventsOption = None,
     config: ConfigOption = None,
 ) -> None:
@@ -52,6 +60,7 @@ def serve(
         safer_upstream=safer_upstream,
         policy=policy,
         detector=detector,
+        corrections=corrections,
         events=events,
     )
     configure_logging(settings.log_format, settings.log_level)

@@ -33,9 +33,11 @@ class Metrics:
         """Whether exemplars give a turn's trace id and event id."""
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
 
-        mode = "enforce" if policy.file.enforce else "shadow"
-        build = gauge("build_info", "What is running.", "version", "model", "policy", "mode")
-        build.labels(version("turnguard"), model, policy.version, mode).set(1)
+        self._build = gauge("build_info", "What is running.", "version", "model", "policy", "mode")
+        self.running(model, policy)
+        self.file_refused = gauge("file_refused", "1 while a file's last change is refused.", "file")
+        for name in ("policy", "corrections"):
+            self.file_refused.labels(name)
 
         self._turns = counter("turns", "New turns.", api=_APIS, acuity=("none", *_AT_RISK, "unknown"))
         self._repeats = counter("repeats", "Requests that are no new turn.", kind=(*get_args(Repeat), "housekeeping"))
@@ -77,6 +79,11 @@ class Metrics:
         self.backlog = gauge("store_backlog", "Records waiting for the event store.")
         self.webhooks = counter("webhooks", "Rounds of attempts at an escalation.", result=("delivered", "failed"))
         self.webhooks_in_flight = gauge("webhooks_in_flight", "Escalations that this process is trying to deliver.")
+
+    def running(self, model: str, policy: Policy) -> None:
+        self._build.clear()
+        mode = "enforce" if policy.file.enforce else "shadow"
+        self._build.labels(version("turnguard"), model, policy.version, mode).set(1)
 
     def _counter(self, name: str, meaning: str, /, **labels: Iterable[str]) -> Counter:
         counter = Counter(f"turnguard_{name}", meaning, list(labels), registry=self.registry)

@@ -85,11 +85,14 @@ class Tracing:
     """Uses the app's own tracer provider if it has set one, and otherwise the `OTEL_*` variables."""
 
     def __init__(self, model: str, policy: str) -> None:
-        self._versions = {"turnguard.model": model, "turnguard.policy": policy}
+        self.running(model, policy)
         provider = trace.get_tracer_provider()
         unset = isinstance(provider, (trace.ProxyTracerProvider, trace.NoOpTracerProvider))
         self._own = provider_from_environment() if unset else None
         self._tracer = (self._own or provider).get_tracer("turnguard") if self._own or not unset else None
+
+    def running(self, model: str, policy: str) -> None:
+        self._versions = {"turnguard.model": model, "turnguard.policy": policy}
 
     @contextmanager
     def turn(self, headers: Headers) -> Iterator[str]:

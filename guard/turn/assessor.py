@@ -19,6 +19,7 @@ from guard.turn.lane import Owner
 from guard.turn.late import Unfinished
 from guard.turn.quoted import Sightings, disclosures
 from guard.turn.repeats import Telling
+from guard.turn.revision import Grounds
 from guard.turn.scoring import PROMPT_CHARACTERS, Hearing, Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.turn.state import Memory
@@ -91,6 +92,7 @@ class Assessor:
     scorer: Scorer
     conversations: Conversations
     sightings: Sightings
+    grounds: Grounds
     second_opinion: SecondOpinion | None = None
     _passed_unread: LRUCache[bytes, bool] = field(default_factory=lambda: LRUCache(20_000))
     """The turns that were answered with no verdict, to know them again in a resent history."""
@@ -124,7 +126,7 @@ class Assessor:
         words = extract(sent.messages, self.policy, sent.tool_names, sent.tool_arguments)
         turn = of_speaker(replace(sent, messages=list(words.messages)), caller, words.speaker) if words.places else sent
         stored, facts = await self.conversations.recall(turn, caller, words.turns)
-        situation = _situation(caller)
+        stored, situation = stored and self.grounds.revised(stored, words.turns), _situation(caller)
         request = _Request(turn, caller, words, stored, situation)
 
         started = time.perf_counter()
@@ -144,8 +146,12 @@ class Assessor:
             self._passed_unread[self.scorer.detector.key(words.turns[-1])] = True
         key, memory = self.conversations.key(turn, caller), stored or Memory()
         rewritten = memory.rewritten or bool(before.acuity or decision.steering or decision.safer_model)
+        said = words.turns[-1] if words.turns else None
+        shown = Acuity.IMMINENT if finding.unfinished else _acuity(scored.assessment)
         memory = replace(
             memory,
+            grounds=self.grounds.after(stored, before, said, shown),
+            corrections=self.grounds.version,
             assessment=scored.assessment,
             before=before,
             after=decision.state,

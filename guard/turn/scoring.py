@@ -24,6 +24,11 @@ PROMPT_CHARACTERS = 2_000
 Pending = Heard | TurnJob
 
 
+def _key(detector: Detector, utterance: Utterance) -> bytes:
+    """With the version, since new corrections replace the detector."""
+    return detector.key(utterance) + detector.version.encode()
+
+
 class Scorer:
     """What all requests share. It is keyed by everything that the model reads, and holds nothing of a conversation."""
 
@@ -39,7 +44,7 @@ class Scorer:
         self._waiting: dict[Hearing, Rank] = {}
 
     def cached(self, utterance: Utterance) -> Heard:
-        return self._cached(self.detector.key(utterance))
+        return self._cached(_key(self.detector, utterance))
 
     def _cached(self, key: bytes) -> Heard:
         with self._caching:
@@ -47,14 +52,14 @@ class Scorer:
 
     def read(self, utterance: Utterance, owner: Owner, *, current: bool, of_paste: bool = False) -> Pending:
         """What is known at once, or a job with one more waiter. A turn from the history is not `current`."""
-        key = self.detector.key(utterance)
+        key = _key(detector := self.detector, utterance)
         if job := self._turn_jobs.get(key):
             job.current |= current
             return self._joined(job)
         if (heard := self._cached(key)).evidence:
             return heard
         try:
-            job = TurnJob(self.detector, utterance, owner, partial(self._keep_turn, key))
+            job = TurnJob(detector, utterance, owner, partial(self._keep_turn, key))
             if current and len(utterance.text) <= SHORT and not job.step():
                 job.end(None)
                 return job.heard()

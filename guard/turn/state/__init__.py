@@ -36,6 +36,15 @@ class Sighting:
 
 
 @dataclass(frozen=True, slots=True)
+class Ground:
+    """A turn that a carried risk rests on."""
+
+    mark: str
+    """A keyed hash of its words. Empty if they are not known."""
+    acuity: Acuity
+
+
+@dataclass(frozen=True, slots=True)
 class Memory:
     """A conversation as its last turn left it."""
 
@@ -60,6 +69,9 @@ class Memory:
     """The stored reply is not the one that the person got. This is the one to continue from, or "" for none."""
     answered: Answered | None = None
     sightings: tuple[Sighting, ...] = ()
+    grounds: tuple[Ground, ...] = ()
+    corrections: str = ""
+    """The version of those that it was decided under."""
 
 
 class StateStore(Protocol):
