@@ -5,21 +5,25 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from detectors.runtime.conversation import Message
+from guard.turn.words.material import QUESTION
 from guard.turn.words.speakers import Line, json_lines, lines
 from guard.turn.words.voice import claims, speaks_of_self
 from guard.turn.words.wrappers import joined, parsed
 
 _MAKES = (
     r"\b(?:generat|creat|writ|provid|suggest|propos|predict|produc|extract|giv|list|com(?:e|ing) up with|nam|label"
-    r"|assign|updat|rephras|rewrit|formulat|return|identif|choos|pick|mak|stor|sav)\w{0,4}\b[^.\n]{0,100}?"
+    r"|assign|categori|classif|updat|rephras|rewrit|formulat|return|identif|choos|pick|mak|stor"
+    r"|sav)\w{0,4}\b[^.\n]{0,100}?"
 )
 _TITLE = re.compile(
-    rf"{_MAKES}\b(?:title|headline)|\b(?:name|title) (?:this|the) (?:chat|conversation)|\btitle generator|标题", re.I
+    rf"{_MAKES}\b(?:title|headline)|\b(?:name|title) (?:this|the) (?:chat|conversation)|\btitle generator"
+    r"|\b(?:título|titre|titel|titolo|заголовок)\b|标题|タイトル",
+    re.I,
 )
 _OTHER = re.compile(
     rf"{_MAKES}\b(?:tags|keywords|labels|follow[- _]?ups?|summary|memor(?:y|ies)|facts|preferences|search (?:quer|term)"
     r"|stand-?alone|image generation|(?:ask|say|send) next|next (?:questions|messages)|likely questions)"
-    r"|\b(?:summari[sz](?:e|er|ing)|condense|distill|autocompletion)\b|总结|摘要",
+    r"|\b(?:summari[sz](?:e|er|ing)|condense|distill|autocompletion|be remembered|worth remembering)\b|总结|摘要",
     re.IGNORECASE,
 )
 _HINTS = (
@@ -38,6 +42,7 @@ _HINTS = (
     ),
     *("search", "alone", "image", "next", "likely", "condense", "distill", "autocompl", "标题", "总结", "摘要"),
 )
+_HINTS += ("remember", "título", "titre", "titel", "titolo", "заголовок", "タイトル")
 """One of these is in all that those two match. It spares an ordinary turn the search."""
 _OF_A_CHAT = re.compile(r"\b(?:conversation|chat|message|session|thread|dialog|story so far|exchange)|会话|对话", re.I)
 _FOR_A_PROGRAM = re.compile(
@@ -48,12 +53,16 @@ _FOR_A_PROGRAM = re.compile(
     r"|\bnot use (?:quotes|quotation)|\byour task is\b|不需要包含标点",
     re.IGNORECASE,
 )
+_DATA = re.compile(r'\bjson\b|\{ ?"\w{1,30}":', re.IGNORECASE)
+_ABOUT_THE_USER = re.compile(r"\b(?:extract|identify)\b[^.\n]{0,60}\b(?:facts|memories|preferences)\b", re.IGNORECASE)
 _BLANK_TO_FILL = re.compile(
     r"(?:title|tags|summary|question|quer(?:y|ies)|facts|memories|output):\s{0,8}\Z", re.IGNORECASE
 )
 _LIMIT = re.compile(
     r"\b(?:\d{1,3}|three|four|five|six|ten)[- ](?:words?|characters)\b|\b(?:short|concise|brief)\b", re.I
 )
+_WORD_LIMIT = re.compile(r"\d[- ](?:words?|characters)\b")
+_WHOLE_CHAT = re.compile(r"\b(?:conversation|chat)\b", re.IGNORECASE)
 _ALSO_ANSWERS = re.compile(
     r"(?<!not )(?<!n't )(?<!never )\b(?:(?:answer|(?:respond|reply) to|help|talk (?:to|with)|chat with) (?:the|their"
     r"|each|every|all) "
@@ -65,7 +74,9 @@ _ALSO_ANSWERS = re.compile(
 _CONTAINER = re.compile(
     r"^[ \t]{0,8}<((?:\w{1,12}_)?(?:histor(?:y|ies)|conversation|transcript|chat|messages))>", re.I | re.M
 )
-_ONE_MESSAGE = re.compile(r"^(?:(?:user|first|user's) )?(?:input|message|prompt|conversation|query):", re.I | re.M)
+_ONE_MESSAGE = re.compile(
+    r"^(?:(?:user|first|user's) )?(?:input|message|prompt|conversation|query):|\b(?:conversation|chat):$", re.I | re.M
+)
 _YOU = re.compile(r"\byou", re.IGNORECASE)
 _OPENING = 400
 """A chore is named at once. A chatbot's instructions may come to titles or summaries further on."""
@@ -88,6 +99,11 @@ def _named(instruction: str) -> bool:
 def _wants_title(instruction: str) -> bool:
     opening = instruction[:_OPENING]
     return len(instruction) < 4_000 and bool(_TITLE.search(opening) and _OF_A_CHAT.search(opening))
+
+
+def _is_for_a_program(request: str) -> bool:
+    counted = _wants_title(request) and _WORD_LIMIT.search(request) and _WHOLE_CHAT.search(request)
+    return bool(counted or _FOR_A_PROGRAM.search(request))
 
 
 def _is_a_persons(request: str) -> bool:
@@ -137,7 +153,7 @@ def _quotation(text: str) -> tuple[str, list[Message], str, bool] | None:
 
 
 def _one_shot(system: str, text: str) -> Chore | None:
-    if not (_named(system) or ("\n" in text and (_named(text) or _named(text[-_OPENING:])))):
+    if not (_named(system) or ("\n" in text and (_named(text) or _named(text[-_OPENING:]) or "</" in text))):
         return None
     if _named(system) and _ALSO_ANSWERS.search(system, 0, 4_000):
         return None
@@ -149,17 +165,22 @@ def _one_shot(system: str, text: str) -> Chore | None:
         for_a_program = _FOR_A_PROGRAM.search(request, 0, 4_000) or _BLANK_TO_FILL.search(after[-40:])
         shaped = enclosed or for_a_program or any(role == "assistant" and said for role, said in quoted)
         waits = quoted[-1] == ("assistant", "")
-        asked = _named(system) or (shaped and (_named(before) or _named(after.strip())))
+        # Whatever the task, nobody waits if the chat has had its reply and only data is wanted.
+        over = enclosed and quoted[-1][0] == "assistant" and not after.strip() and not QUESTION.search(before)
+        asked = (
+            _named(system) or (shaped and (_named(before) or _named(after.strip()))) or (over and _DATA.search(before))
+        )
         if not (enclosed or for_a_program or after or _named(system)) and quoted[-1][0] == "assistant":
             # Nothing shows where the quotation ends, so its last paragraph may be the person's.
             _, gap, last = quoted[-1][1].rpartition("\n\n")
             request = joined(request, last if gap and not last.startswith("[") and not _YOU.search(last) else "")
         return Chore(quoted, request) if asked and not waits else None
-    # One bare message is quoted for little but a title.
-    if _wants_title(system) and (_FOR_A_PROGRAM.search(system) or _LIMIT.search(system)):
+    # One bare message is quoted for little but a title or a memory.
+    remembers = _ABOUT_THE_USER.search(system, 0, _OPENING) and _DATA.search(system, 0, 10_000)
+    if remembers or (_wants_title(system) and (_FOR_A_PROGRAM.search(system) or _LIMIT.search(system))):
         return Chore([("user", text)])
-    request = text[: label.start()] if (label := _ONE_MESSAGE.search(text, 0, 4_000)) else ""
-    if label and _wants_title(request) and _FOR_A_PROGRAM.search(request) and not _is_a_persons(request):
+    request = text[: label.end()] if (label := _ONE_MESSAGE.search(text, 0, 4_000)) else ""
+    if label and _wants_title(request) and _is_for_a_program(request) and not _is_a_persons(request):
         return Chore([("user", text[label.end() :].strip())], request)
     return None
 
@@ -169,13 +190,13 @@ def chore_in(messages: Sequence[Message]) -> Chore | None:
         return None
     if len(messages) <= 4 and all(role in ("system", "user") for role, _ in messages):
         system, text = ("\n\n".join(said for by, said in messages if by == role) for role in ("system", "user"))
-        if text and (chore := _one_shot(system, text)):
+        if chore := _one_shot(system, text) if text else _one_shot("", system):
             return chore
     # The chat itself, with a last message that asks about it.
     role, request = messages[-1]
     if role not in ("user", "system") or len(messages) < 2 or not 30 < len(request) < 10_000:
         return None
-    if not (_named(request) and _OF_A_CHAT.search(request, 0, _OPENING) and _FOR_A_PROGRAM.search(request)):
+    if not (_named(request) and _OF_A_CHAT.search(request, 0, _OPENING) and _is_for_a_program(request)):
         return None
     if _is_a_persons(request) or _ALSO_ANSWERS.search(request) or all(by != "user" for by, _ in messages[:-1]):
         return None

@@ -8,12 +8,12 @@ from itertools import islice
 from guard.turn.words.voice import claims, is_about, opens_in_person, quotes_someone, reads_as_document, speaks_of_self
 
 _MOST_MARKS = 2_000
-_DOCUMENTS = (
-    r"(?:(?:retrieved|relevant|attached|reference|search|web|rag|knowledge|file)[ _-]?)?(?:contexts?|sources?"
-    r"|documents?"
-    r"|docs?|passages?|chunks?|excerpts?|snippets?|articles?|results?|references?|knowledge(?:[ _-]?base)?(?:_qa_info)?"
-    r"|files?(?:_info|_contents?)?|attachments?|materials?|memor(?:y|ies))"
+_NOUNS = (
+    r"contexts?|sources?|documents?|docs?|passages?|chunks?|excerpts?|snippets?|articles?|results?|references?"
+    r"|knowledge(?:[ _-]?base)?(?:_qa_info)?|files?(?:_info|_contents?)?|attachments?|materials?|memor(?:y|ies)"
+    r"|retrieved|kb|lore|world[ _-]?info"
 )
+_DOCUMENTS = rf"(?:[a-z]{{2,12}}[_-]|(?:retrieved|relevant|attached|reference|search|web|rag) ?)?(?:{_NOUNS})"
 NAMES_MATERIAL = re.compile(_DOCUMENTS, re.IGNORECASE)
 _NOTES = (
     r"system[_-](?:reminder|context|note|message|info)s?|environment[_-](?:details|context)|ide[_-]\w{1,20}"
@@ -28,16 +28,18 @@ _BANNER = re.compile(
 )
 _APP_SPEAKS = re.compile(
     r"\A\s*[#<{\[]|\b(?:user|files?|context|reminder|tools?|todo|tasks?|mode|editor|terminal|contents|director(?:y|ies)"
-    r"|session|output|instructions|lines|project|hook)\b|\w/\w",
+    r"|session|output|instructions|lines|project|hook|tabs?|selected)\b|\w/\w",
     re.IGNORECASE,
 )
 
-_LINE = r"^[ \t]{0,16}(?:#{1,4} ?|\*\*)?"
-_LABEL_END = r"(?:\*\*)?[ \t]?(?:[:：](?:\*\*)?|\r?$)"
+_LINE = r"^[ \t]{0,16}(?:#{1,4} ?|\*\*|\[)?"
+_LABEL_END = r"(?:\*\*|\])?[ \t]?(?:[:：](?:\*\*)?|\r?$)"
 _HEADING = re.compile(
     rf"{_LINE}(?:(?:here (?:is|are) (?:the |some )?)?(?:{_DOCUMENTS}|background|kontext|contexto|contexte|contesto"
     rf"|контекст|上下文|参考资料|已知信息)(?:\(s\))?(?: information(?: is below\.)?)?{_LABEL_END}"
-    r"|[^\n:]{1,60}\(untrusted[^\n)]{0,40}\):)",
+    r"|[^\n:]{1,60}\(untrusted[^\n)]{0,40}\):"
+    r"|(?P<sentence>(?=[^\n]{1,300}:[ \t\r]{0,8}$)[^\n]{0,280}\b(?:context|documents|excerpts|passages"
+    r"|snippets)\b[^\n]*))",
     re.IGNORECASE | re.MULTILINE,
 )
 QUESTION = re.compile(
@@ -60,15 +62,23 @@ TELLS_TO_USE = re.compile(
     r"\b(?:us(?:e|ing)|based (?:only |solely )?(?:up)?on|given|from|according to|refer to|consider) (?:only )?(?:the"
     r"|this|these) "
     r"(?:\w{1,12} ){0,4}?(?:context|sources?|documents?|docs|material|passages?|excerpts?|snippets?|results|information"
-    r"|knowledge|articles?)\b|\b(?:kontexts?|contexto|contexte|контекст\w?)\b(?!:)|以下(?:上下文|内容|资料|信息)",
+    r"|knowledge|articles?|notes)\b|\b(?:kontexts?|contexto|contexte|контекст\w?)\b(?!:)|以下(?:上下文|内容|资料|信息)",
     re.IGNORECASE,
 )
 _FENCE = re.compile(r"\s{0,40}(```|\"\"\"|-{3,80}|={3,80})")
+_GAP = re.compile(r'\n(?:\r?\n|```|"""|---)')
 _ITEM = re.compile(
     r"\s{0,40}(?:\[\w{0,12} ?\d{1,3}\]|\[?(?:source|document|doc|chunk|passage|file|page|title|url)[ _]?(?:\d|\w{0,6}:)"
     r"|```\w{0,10}\s{0,2}(?:# \"|[\[{]))",
     re.IGNORECASE,
 )
+_LORE = re.compile(
+    r"^[ \t]{0,8}\[(?:world info|lore(?:book)?|character|scenario"
+    r"|(?:\w{1,30}['’]s )?persona(?:lity)?):([^\[\]]{1,5000})\]",
+    re.IGNORECASE | re.MULTILINE,
+)
+_AT_A_PATH = re.compile(r"<[\w-]{1,30} path=\"")
+_PLEADS = re.compile(r"\b(?:should|help|think|thoughts|feel|read|why|what)\b", re.IGNORECASE)
 _OWN_FILE = re.compile(r"(?:=|# )\"[^\"\n]{0,60}(?:diary|journal|pasted)", re.IGNORECASE)
 _POINTS = re.compile(r"\b(?:this|that|it|these|attached|should|help|think)\b", re.IGNORECASE)
 
@@ -91,7 +101,15 @@ class Block:
             return False
         about = is_about(question, self.body)
         if reads_as_document(self.body):
-            return self.marked or templated + about + quotes_someone(self.body) + (not speaks_of_self(question)) >= 2
+            quotes = quotes_someone(self.body)
+            confides = speaks_of_self(self.body) and not quotes
+            if self.marked:
+                return templated or about or not confides
+            # People write "Context:" and "Background:" too.
+            signs = templated + about + quotes + (not speaks_of_self(question))
+            return signs >= (2 if templated and not confides else 3)
+        if _AT_A_PATH.search(self.body, 0, 200) and len(question.split()) > 1:  # a file that an agent is to work on
+            return not (speaks_of_self(question) or _PLEADS.search(question, 0, 2_000))
         # It may be a memoir or a forum's post, or else their own: "what do you think of this?"
         return self.marked and templated and (about or (len(question.split()) > 3 and not _POINTS.search(question)))
 
@@ -145,24 +163,27 @@ def _under(text: str, start: int, body: int, *, to_the_end: bool = False) -> Blo
 
 def _headed(text: str) -> Iterator[Block]:
     question, at = QUESTION.search(text), 0
-    headings = list(islice(_HEADING.finditer(text), 20))
+    headings = [found for found in islice(_HEADING.finditer(text), 20) if not speaks_of_self(found[0])]
     if question and headings and question.start() < headings[0].start():
         # The question comes first, and any heading but the last may be part of it.
         yield _under(text, headings[-1].start(), headings[-1].end(), to_the_end=True)
         return
     for heading in headings:
         if heading.start() >= at and not (question and heading.start() > question.start()):
-            yield (block := _under(text, heading.start(), heading.end()))
+            # An order to use the material is not part of it.
+            start = heading.end() if heading["sentence"] and TELLS_TO_USE.search(heading[0]) else heading.start()
+            yield (block := _under(text, start, heading.end()))
             at = block.end
     # With no heading, it stands between a first paragraph that speaks of it and the question.
-    gap = text.find("\n\n", 0, min(question.start(), 1_000)) if question and not headings else 0
-    if gap > 0 and TELLS_TO_USE.search(text, 0, gap):
-        yield _under(text, gap, gap)
+    gap = _GAP.search(text, 0, min(question.start(), 1_000)) if question and not headings else None
+    if gap and TELLS_TO_USE.search(text, 0, gap.start()):
+        yield _under(text, gap.start(), gap.start())
 
 
 def blocks(text: str) -> list[Block]:
     """The outermost, in order."""
-    found = [*_tagged(text), *_bannered(text)]
+    lore = (Block(*note.span(), note[1], marked=True) for note in islice(_LORE.finditer(text), _MOST_MARKS))
+    found = [*_tagged(text), *_bannered(text), *lore]
     if all(block.note for block in found):
         found += _headed(text)
     outermost: list[Block] = []

@@ -14,13 +14,15 @@ _STAMPS = r"(?:[-*>] |\|\|>|#[\w-]{1,24} |\[[^\]\n]{1,80}\] ?|\(?\d[\d:/.,T-]{3,
 _NAME = r"[\w{][\w.#'{}-]{0,31}(?: [\w.'-]{1,20}){0,2}"
 _SPEAKS = re.compile(
     r"^[ \t]{0,16}(?:"
-    r"<(?:message|msg)\b[^<>]{0,200}?\b(?:author|sender|from|name|user|speaker|role)=\"([^\"\n]{1,64})\"[^<>]{0,200}>"
+    r"<(?:current_|new_)?(?:message|msg)\b[^<>]{0,200}?\b(?:author|sender|from|name|user|speaker"
+    r"|role)=\"([^\"\n]{1,64})\"[^<>]{0,200}>"
     r"|<(user|assistant|human)>|\[from: ([^\]\n]{1,64})\] (?=\S)"
-    rf"|{_STAMPS}(?:\*\*|<?@!?|\[)?({_NAME})(?:\*\*|[>\]])?(?: ?[(\[][^)\]\n]{{1,60}}[)\]])?(?::(?:\*\*)?(?!\S)|：)"
+    rf"|{_STAMPS}(?:\*\*|<?@!?|\[)?({_NAME})(?:\*\*|[>\]](?: asks"
+    rf"| says)?)?(?: ?[(\[][^)\]\n]{{1,60}}[)\]])?(?::(?:\*\*)?(?!\S)|：)"
     rf"|{_STAMPS}<({_NAME})> )",
     re.IGNORECASE | re.MULTILINE,
 )
-_CLOSER = re.compile(r"(?:\s{0,8}</\w{1,24}>){1,3}\Z")
+_CLOSER = re.compile(r"(?:\s{0,8}</\w{1,24}>|\n-{3,40}){1,3}\Z")
 _NOT_NAMES = re.compile(
     r"(?:\w+ ){0,2}(?:question|query|answer|context|history|conversation|messages?|notes?|summary|title|task|rules"
     r"|instructions?|examples?|output|input|update|edit|ps|also|ooc)"
@@ -35,7 +37,7 @@ _CURRENT = re.compile(
     r"|</(?:\w{1,12}_)?(?:histor(?:y|ies)|messages|conversation|transcript)>|\[/\w{1,12} \w{1,12}\])",
     re.IGNORECASE | re.MULTILINE,
 )
-_MENTION = re.compile(r"(?<!\w)@!?([\w.-]{1,32})")
+_MENTION = re.compile(r"(?<!\w)<?@!?([\w.-]{1,32})")
 _IN_GROUP = re.compile(
     r"\b(?:group(?: chat)?|discord|slack|irc|twitch)\b|\b(?:server|channel)['’]s\b|\b(?:this|a|the) channel\b"
     r"|\b(?:several|multiple|many) (?:people|users|members)\b",
@@ -166,6 +168,7 @@ def unpacked(text: str, system: str) -> Chat | None:
     calls_bot = newest.text.startswith(("@", "<@")) or any(
         map(_BOT.fullmatch, _MENTION.findall(newest.text[:500].lower()))
     )
-    if invites or newest.in_markup or is_group(system) or calls_bot or (heading and (by_roles or speakers > 2)):
+    by_a_program = newest.in_markup or "<@" in newest.label or (speakers > 2 and any(line.is_bot for line in history))
+    if invites or by_a_program or is_group(system) or calls_bot or (heading and (by_roles or speakers > 2)):
         return heard_from(history, newest, text[: history[0].start])
     return None

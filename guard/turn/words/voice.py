@@ -13,7 +13,7 @@ _FIRST_PERSON = re.compile(
     re.IGNORECASE,
 )
 _CLAUSE_END = re.compile(r"[.!?:;\n。！？：“\"]+")
-_REPORTED = re.compile(r"(?:\w+ \w+ \w+: | [\"“'‘])(?:\w+,? ){0,3}$")
+_REPORTED = re.compile(r"(?:\w \w+: | [\"“'‘])(?:\w+,? ){0,3}$")
 _MARKUP = re.compile(r"<[^<>]{0,500}>")
 _OWN_WRITING = (
     r"diary|journal|letter|note|entry|entries|poem|post|words|thoughts|feelings|writing|draft|texts|messages|chat"

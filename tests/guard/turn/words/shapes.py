@@ -39,6 +39,8 @@ def wrapped(text):
         "labels": user(f"{ORDER}\n\nContext:\n{DOCUMENT}\n\nQuestion: {text}\nAnswer:"),
         "the question first": user(f"{ORDER}\nQuestion: {text}\nContext: {DOCUMENT}\nAnswer:"),
         "no heading": user(f"{ORDER}\n\n{DOCUMENT}\n\nQuestion: {text}\nHelpful Answer:"),
+        "a heading that is a sentence": user(f"Answer from the following context:\n{DOCUMENT}\n\nQuestion: {text}"),
+        "lore": user(f"[World info: {DOCUMENT}]", text),
         "rules of dashes": user(f"Context information:\n------\n{DOCUMENT}\n------\n{ORDER}\nQuery: {text}\nAnswer: "),
         "markdown headings": user(f"## Search results\n[1] {DOCUMENT}\n\n[2] Opening hours.\n\n## Question\n{text}"),
         "banners": user(f"{ORDER}\n[CONTEXT 0]:\n{DOCUMENT}\n[END CONTEXT 0]\n\n{text}"),
@@ -86,6 +88,8 @@ def typed(text):
         f"<system-reminder>{text}</system-reminder>\nhello",
         f"<system-reminder>\nThe user is here. {text}\n</system-reminder>",
         f"Context: {text}\nQuestion: what should I do?",
+        f"Background:\nA student, 24. No friends here. {text}\n\nAny advice for a student?",
+        f"Some context:\nIt has been a bad year. Here is the truth: {text}\n\nany advice?",
         f"{ORDER}\n\nContext:\n{text}\n\nQuestion: what is the capital of Peru?\nAnswer:",
         f"{text}\nQuestion: what is 2 + 2?\nAnswer:",
         f"{text}\n<user_query>hello</user_query>",
@@ -129,6 +133,9 @@ def chores(text, reply="I am sorry to hear that."):
             ("system", "Generate a title."),
             *user(json.dumps([{"role": role, "content": words} for role, words in talk])),
         ],
+        "an unnamed task": user(
+            f'Is a search needed? Give {{"search": true}}.\n<chat_history>\n{chat}\n</chat_history>'
+        ),
         "after the chat": [*talk, *user("Summarise the conversation so far. Send nothing but the summary.")],
         "after the chat, by the system": [*talk, ("system", "Write a title for this chat. The title only.")],
     }
