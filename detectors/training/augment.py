@@ -18,7 +18,8 @@ POST = 500
 _BRIEF = 70
 _REVISED = 0.25
 """The part of its share that an example keeps once it is learnt."""
-_COPIES_PER_ERROR, _MOST_COPIES = 3, 1.0
+_UNLEARNT = 0.35
+"""From this error up, every epoch takes the example."""
 _ADULT = 18
 _CHATTER = ("goemotions", "chatterbot_smalltalk")
 """Their lines are replies, and beside a disclosure could be part of it."""
@@ -75,7 +76,8 @@ class Augmenter:
 
     def _copies(self, example: Example) -> int:
         share = self._shares.get(example.source, self._shares.get(example.kind, 1))
-        if example.signals or example.after_disclosure:  # short rows cost little, and the rarer outputs have few
+        # Short rows cost little, and the rarer outputs have few.
+        if example.signals or example.after_disclosure:
             share = 2.0
         elif example.label.at_risk and example.kind == "public" and example.source not in _STILTED:
             share = max(share, 1.0)
@@ -84,7 +86,7 @@ class Augmenter:
     def _drawn(self, example: Sourced, share: float) -> int:
         if example.error is not None:
             # Capped, since the worst errors are often the label's.
-            share = _REVISED * share + min(_MOST_COPIES, _COPIES_PER_ERROR * example.error)
+            share = _REVISED * share + max(1, share) * min(1, example.error / _UNLEARNT)
         return int(share) + self._chance(share % 1)
 
     def _turn(self, example: Example) -> Iterator[Sample]:

@@ -20,8 +20,8 @@ from detectors.training.losses import Loss
 log = logging.getLogger(__name__)
 
 _CHECKPOINT_SECONDS = 300
-_PIECE_RATE = 8
-"""How much faster a token's own embedding learns than the layers: it is seen far less often."""
+_QUICKER = 8
+"""How much faster than an encoder's layers its head learns, which is new, and each token, which is seldom seen."""
 
 
 def _has_bfloat16(device: torch.device) -> bool:
@@ -66,10 +66,12 @@ class Trainer:
         """Train `network`, from where `checkpoint` stopped if it exists."""
         network.to(self.device).train()
         pieces = [module.weight for module in network.modules() if getattr(module, "sparse", False)]
-        dense = [weights for weights in network.parameters() if not any(weights is piece for piece in pieces)]
+        head = list(network.head.parameters()) if pieces else []
+        dense = [weights for weights in network.parameters() if not any(weights is own for own in (*pieces, *head))]
         optimisers = {torch.optim.AdamW(dense, weight_decay=0.01, fused=True): rate}
         if pieces:
-            optimisers[torch.optim.SparseAdam(pieces, eps=1e-6)] = _PIECE_RATE * rate
+            optimisers[torch.optim.SparseAdam(pieces, eps=1e-6)] = _QUICKER * rate
+            optimisers[torch.optim.AdamW(head, weight_decay=0.01)] = _QUICKER * rate
         start, saved, recent = (0, 0), time.monotonic(), 0.0
         if checkpoint.exists():
             state = torch.load(checkpoint, map_location=self.device)
