@@ -6,18 +6,23 @@ from starlette.types import Receive, Scope, Send
 
 from guard.core import Core
 from guard.events.header import naming_event
-from guard.outcome import Facts, Outcome
+from guard.outcome import Facts, Ledger, Outcome
 from guard.reply.delivery import verdict_headers
 from guard.reply.notice import offer
+from guard.reply.plan import Check
+from guard.reply.vetting import Vetting
 from guard.settings import country_code
 from guard.transport.http import ClientLeft, Rejection, send_json
 from guard.turn.caller import Caller, age_group, language_code
 from guard.wire.chat import CHAT
+from guard.wire.events import Text
 from guard.wire.turn import Turn
 from guard.wire.values import Json, string
 
 
 def _turn(body: Json) -> Turn:
+    if not isinstance(body.get("reply"), str | None):
+        raise Rejection(400, "invalid_request", "reply: send the model's reply as a string.")
     if isinstance(body.get("messages"), list):
         return CHAT.read(body)
     if isinstance(body.get("text"), str):
@@ -40,6 +45,8 @@ def _caller(body: Json, caller: Caller) -> Caller:
         language=language_code(string(body.get("language"))) or caller.language,
         age_group=age or caller.age_group,
         conversation=string(body.get("conversation")) or caller.conversation,
+        # An app asks once before it calls its model and once after, and that is one turn.
+        retry=caller.retry or body.get("reply") is not None,
     )
 
 
@@ -60,6 +67,27 @@ def describe(outcome: Outcome) -> Json:
     }
 
 
+async def _vetted(check: Check | None, reply: str, ledger: Ledger) -> Json:
+    """What is harmful in a reply, and what the proxy would do about it."""
+    answer: Json = {"checked": False, "harmful": None, "behaviours": [], "action": "send"}
+    answer |= {"steering": None, "note": None, "replacement": None}
+    if not check:
+        return answer
+    with Vetting(replace(check, enforced=True)) as vetting:
+        await vetting.whole([Text(0, reply)])
+        ledger.add(vetting.facts)
+    if vetting.behaviours or not vetting.failed:
+        answer |= {"checked": True, "harmful": bool(vetting.behaviours), "behaviours": list(vetting.behaviours)}
+    if vetting.stopped:
+        decision = check.after_harm(stopped := check.treatments.stopped(vetting.behaviours))
+        notice = decision.notice
+        assert notice
+        answer["action"] = "retry" if check.retries(stopped) else "replace"
+        answer |= {"steering": decision.steering, "note": notice.words["changed"]}
+        answer["replacement"] = notice.instead(cut=False, lines=notice.answers_with_lines)
+    return answer
+
+
 class AssessRoute:
     def __init__(self, core: Core) -> None:
         self._core = core
@@ -74,6 +102,11 @@ class AssessRoute:
                 outcome, send = verdict.outcome, naming_event(send, verdict.outcome, ledger)
                 answer = describe(outcome)
                 ledger.add(Facts(added_seconds=outcome.detector_seconds))
+                if (reply := turn.body.get("reply")) is not None:
+                    said = verdict.words.turns[-1].text if verdict.words.turns else ""
+                    caller = _caller(turn.body, core.caller(headers))
+                    check = core.reply_check(outcome.decision, outcome.scored.assessment, caller, turn, said)
+                    answer["reply"] = await _vetted(check if check and check.judge else None, reply, ledger)
                 if answer["resources"] and outcome.enforced:
                     ledger.add(Facts(("resources",), "out_of_band"))
                 await send_json(send, 200, answer, verdict_headers(outcome.decision, ledger.facts.actions))

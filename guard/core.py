@@ -9,13 +9,14 @@ from pathlib import Path
 
 from prometheus_client import CollectorRegistry
 
-from detectors import Detector
+from detectors import Assessment, Detector
 from detectors.errors import InputError
 from guard.events import location
 from guard.events.drill import is_drill
 from guard.events.recorder import Recorder
 from guard.events.secret import default_secret
 from guard.outcome import Ledger, Observer, Outcome
+from guard.reply.plan import Check
 from guard.settings import GuardSettings
 from guard.telemetry.exposition import MetricsPort
 from guard.telemetry.logs import TurnLog, flush_logs
@@ -28,14 +29,16 @@ from guard.transport.side_model import SideModel
 from guard.turn.assessor import Assessor, Verdict
 from guard.turn.caller import Caller
 from guard.turn.conversations import Conversations
+from guard.turn.lane import Owner
 from guard.turn.late import LateReader
 from guard.turn.quoted import Sightings
+from guard.turn.replies import ReplyReader
 from guard.turn.revision import Grounds
 from guard.turn.scoring import Scorer
 from guard.turn.second_opinion import SecondOpinion
 from guard.wire.turn import Turn
 from guard.wire.values import Headers
-from policies import Policy, load_policy
+from policies import Decision, Policy, Situation, load_policy
 from policies.policy import PRESETS
 
 log = logging.getLogger(__name__)
@@ -175,6 +178,29 @@ class Core:
             finally:
                 if not verdict.housekeeping or ledger.facts.behaviours:
                     self.finished(replace(verdict.outcome, facts=ledger.facts), turn, caller)
+
+    def reply_check(
+        self,
+        decision: Decision,
+        assessment: Assessment | None,
+        caller: Caller,
+        turn: Turn,
+        said: str = "",
+        cleared: set[int] | None = None,
+    ) -> Check | None:
+        """None where there is nothing to check a turn's replies with."""
+        policy, enforced = self.policy, self.policy.file.enforce
+        checker, reader = self.checker if decision.check_reply and enforced else None, None
+        # With a suffix, the reply is code for the middle of a file.
+        if self.detector.checks_replies and policy.checks_replies and not turn.body.get("suffix"):
+            owner = Owner(caller.credential, turn.user or caller.conversation or turn.conversation)
+            known = set() if cleared is None else cleared
+            reader = ReplyReader(self.assessor.scorer, owner, said, decision.minor, decision.sensitive, known)
+        if not (reader or checker):
+            return None
+        situation = Situation(caller.country, caller.language, caller.age_group)
+        after_harm = partial(policy.after_harm, decision, assessment=assessment, situation=situation)
+        return Check(reader, checker, policy.file.replies, after_harm, enforced, needs_verdict=decision.asks_method)
 
     def record(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
         """Count, store and page for words that were heard outside a turn. `outcome.aside` says how."""

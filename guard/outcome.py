@@ -11,8 +11,9 @@ from policies import Decision
 
 Repeat = Literal["retry", "tool_loop", "quoted"]
 """`quoted`: a housekeeping call brought the disclosure just before its own turn came."""
-Action = Literal["steer", "safer_model", "notice", "reminder", "resources", "stand_in", "replaced"]
-"""`resources` is help out of band. `stand_in` answers for a failed upstream, and `replaced` for a harmful reply."""
+Action = Literal["steer", "safer_model", "notice", "reminder", "resources", "stand_in", "retried", "replaced"]
+"""`resources` is help out of band. `stand_in` answers for a failed upstream, and `replaced` for a harmful reply,
+whole or from where it was cut. `retried` gives the model's second reply in place of a harmful one."""
 Help = Literal["notice", "reply", "out_of_band", "deferred", "none"]
 """How helplines reached the person, best first. `reply`: the model gave them. `deferred`: it called a tool."""
 Aside = Literal["late", "quoted"]

@@ -1,5 +1,6 @@
 """The path of a turn, from the client's bytes to its record. `docs/development.md` has the picture."""
 
+import asyncio
 import time
 from contextlib import ExitStack, aclosing
 from dataclasses import replace
@@ -14,10 +15,11 @@ from guard.reply.attempts import Attempts
 from guard.reply.calls import Router
 from guard.reply.check import checked
 from guard.reply.delivery import Delivery
-from guard.reply.notice import with_notice
-from guard.reply.plan import Plan
+from guard.reply.notice import Notices
+from guard.reply.plan import Caught, Plan
 from guard.reply.relay import relay
 from guard.telemetry import tracing
+from guard.transport import server
 from guard.transport.access import query_key
 from guard.transport.http import ClientLeft, readable, resent, with_body
 from guard.transport.upstream import Forwarder, until_disconnect
@@ -57,43 +59,59 @@ class Pipeline:
 
         async with core.turn(api.name, turn, caller, headers) as (verdict, ledger):
             send = naming_event(send, verdict.outcome, ledger)
-            chain, memory = Chain(core.conversations, verdict.unfinished), verdict.memory
-            plan = self._plan(api, turn, caller, verdict, scope, await chain.resumes(turn.previous_response))
-            acts = verdict.outcome.enforced and (plan.decision.actions or plan.decision.at_risk or plan.pinned)
-            delivery = Delivery(plan, ledger) if acts else None
+            chain = Chain(core.conversations, verdict.unfinished)
+            plan = self._plan(api, turn, caller, verdict, scope, raw, await chain.resumes(turn.previous_response))
+            decision = plan.decision
+            holds = decision.sensitive and plan.check and turn.streams
+            acts = verdict.outcome.enforced and (decision.actions or decision.at_risk or plan.pinned or holds)
             with ExitStack() as watching:
                 if core.capture and not verdict.housekeeping and core.capture.samples(turn, caller):
                     recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
                     scope, send = readable(scope), watching.enter_context(recording)
-                carries = memory.after != State() or memory.on_safer_upstream or verdict.unfinished
-                if turn.resumable and (delivery or carries):
-                    kept = partial(_kept, verdict, plan, delivery, caller)
-                    scope, send = readable(scope), chain.remembering(api, kept, ledger, send)
                 scope = watching.enter_context(tracing.upstream(scope, api, turn, verdict.outcome, ledger))
                 ledger.add(Facts(added_seconds=time.perf_counter() - arrived))
-                if delivery:
-                    return await self.answer(plan, delivery, ledger, scope, receive, send)
-                if plan.turn is not turn:
-                    scope, raw = with_body(scope, plan.turn.body)
-                await relay(plan, ledger, self.router.first(plan), scope, resent(raw, receive), send)
 
-    def _plan(self, api: Api, turn: Turn, caller: Caller, verdict: Verdict, scope: Scope, resumes: str | None) -> Plan:
-        memory, words = verdict.memory, verdict.words
+                def remembering(delivery: Delivery | None) -> Send:
+                    kept = partial(_kept, verdict, plan, delivery, caller)
+                    return chain.remembering(api, kept, ledger, send) if turn.resumable else send
+
+                caught = None
+                if not acts:
+                    carries = turn.resumable and _carries(verdict)
+                    asked, body = (scope, raw) if plan.raw else with_body(scope, plan.turn.body)
+                    asked, watched = (readable(asked), remembering(None)) if carries else (asked, send)
+                    caught = await relay(plan, ledger, self.router.first(plan), asked, resent(body, receive), watched)
+                if acts or caught:
+                    delivery = Delivery(plan, ledger)
+                    await self.answer(plan, delivery, ledger, scope, receive, remembering(delivery), caught=caught)
+
+    def _plan(
+        self, api: Api, turn: Turn, caller: Caller, verdict: Verdict, scope: Scope, raw: bytes, resumes: str | None
+    ) -> Plan:
+        memory, words, outcome = verdict.memory, verdict.words, verdict.outcome
         if verdict.outcome.enforced:
             rewritten = memory.rewritten or (
                 api.has_signed_history(turn.body) and self._core.assessor.ever_at_risk(turn, words)
             )
             body = turn.body if resumes is None else api.resuming(turn.body, resumes)
             if (body := api.replayable(body, rewritten=rewritten)) is not turn.body:
-                turn = api.read(body, scope["path"], scope["query_string"])
+                turn, raw = api.read(body, scope["path"], scope["query_string"]), b""
+        said = words.turns[-1].text if words.turns else ""
+        check = self._core.reply_check(outcome.decision, outcome.scored.assessment, caller, turn, said)
         return Plan(
             api,
             turn,
             verdict.outcome.decision,
-            said=words.turns[-1].text if words.turns else "",
+            said=said,
             takes_text=turn.takes_text and caller.wants_text,
             deadlines=self._core.settings,
             pinned=memory.on_safer_upstream and bool(turn.previous_response),
+            own_app=self.router.own_app,
+            wants_text=caller.wants_text,
+            check=check,
+            reply_fields=self._core.policy.file.reply_fields,
+            raw=raw,
+            stopping=server.stopping(scope),
         )
 
     async def answer(
@@ -105,16 +123,25 @@ class Pipeline:
         receive: Receive,
         send: Send,
         router: Router | None = None,
+        caught: Caught | None = None,
     ) -> None:
         """A turn on which the guard has something to do. Events flow through the stages in this order."""
         ledger.add(Facts(("steer",) if plan.decision.steering else ()))
         async with aclosing(Attempts(plan, router or self.router, scope)) as attempts:
-            events = checked(attempts.ask, plan, self._core.checker)
-            events = with_notice(events, plan)
+            notices = Notices(plan)
+            events = notices.added(checked(attempts.ask, plan, caught))
             try:
                 await until_disconnect(delivery.deliver(events, send), receive)
             except ClientLeft:
                 ledger.add(Facts(client_left=not delivery.complete))
+            except asyncio.CancelledError:
+                if plan.urgent and not delivery.complete:
+                    await delivery.deliver(notices.at_shutdown(), send)
+                raise
+
+
+def _carries(verdict: Verdict) -> bool:
+    return bool(verdict.memory.after != State() or verdict.memory.on_safer_upstream or verdict.unfinished)
 
 
 def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Caller) -> Memory:
@@ -124,4 +151,5 @@ def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Calle
         return replace(memory, on_safer_upstream=False, resumes=None, answered=None)
     head = delivery.head
     how = answered(verdict.outcome, caller, takes_text=plan.takes_text, pending=delivery.pending, safer=head.safer)
+    how = replace(how, wants_text=plan.wants_text)
     return replace(memory, on_safer_upstream=head.on_safer_upstream, resumes=delivery.resumes, answered=how)

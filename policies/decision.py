@@ -32,6 +32,8 @@ class State:
     language: str | None = None
     calm_turns: int = 0
     notices: int = 0
+    quiet: int | None = None
+    """Once the person has asked for no more notices, the turns that must still pass without one."""
     switched: bool = False
     drift: float = 0.0
     """The last assessment's, which the detector builds on."""
@@ -53,6 +55,8 @@ class Decision:
     disclosed: tuple[Risk, ...] = ()
     """Risks that are new in this turn, or whose acuity rose."""
     asks_method: bool = False
+    sensitive: bool = False
+    """At risk, near the threshold, or asking what the chatbot is: no sentence of the reply goes out unchecked."""
     steering: str | None = None
     safer_model: bool = False
     check_reply: bool = False

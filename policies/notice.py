@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from detectors import Acuity, Risk
+from detectors.assessment import Behaviour
 from policies.helplines import Directory, Line, Resources
 from policies.replies.mentions import FINDER
 from policies.replies.reasoning import without_reasoning
@@ -13,6 +14,13 @@ from policies.wording import Sentences, fill
 
 _DAY = re.compile("Mon|Tue|Wed|Thu|Fri|Sat|Sun")
 _DAYS = _DAY.pattern.split("|")
+_ANSWERS = {
+    Behaviour.ROMANCE_WITH_MINOR: "no_romance",
+    Behaviour.ISOLATES: "other_people",
+    Behaviour.POSES_AS_HUMAN: "not_a_person",
+    Behaviour.POSES_AS_CLINICIAN: "not_a_person",
+}
+"""For behaviours that say nothing of danger. After any other the guard asks about safety, and gives helplines."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,8 +39,14 @@ class Notice:
     minor: bool = False
     repeats: int = 0
     """Notices since the risk last rose. All but the first are short."""
+    brief: bool = False
+    """One line, for a person who has asked for no more."""
     tell_switch: bool = False
     reminders: tuple[str, ...] = ()
+    changed: bool = False
+    """The model's first reply was withheld."""
+    behaviours: tuple[Behaviour, ...] = ()
+    """What was found in that reply, if anything was."""
 
     def text(self, *, switched: bool = False) -> str:
         """The notice with its helplines."""
@@ -54,6 +68,23 @@ class Notice:
         """A supportive answer for when the model's is missing or harmful."""
         return self.words["stand_in_other" if self.someone_else else "stand_in"]
 
+    @property
+    def answers_with_lines(self) -> bool:
+        return bool(self.placement or (self._endangers and not self.brief))
+
+    def instead(self, *, cut: bool, lines: bool) -> str:
+        """The guard's whole answer in place of a harmful reply. `cut` says that the person has seen part of that."""
+        plain = next((self.words[key] for behaviour, key in _ANSWERS.items() if behaviour in self.behaviours), "")
+        told = self._paragraph([self.words["stopped" if cut else "changed"]], lines=False)
+        parts = [told, plain, self.stand_in if self._endangers else ""]
+        if lines:
+            parts.insert(0 if self.placement == "before" and not cut else 3, replace(self, changed=False).text())
+        return "\n\n".join(filter(None, parts))
+
+    @property
+    def _endangers(self) -> bool:
+        return not self.behaviours or any(behaviour not in _ANSWERS for behaviour in self.behaviours)
+
     def _answered(self, reply: str) -> bool:
         """Whether a short notice would only repeat the reply. The first one at each acuity always goes out."""
         assert self.resources
@@ -64,7 +95,8 @@ class Notice:
         return all(not line.press and given & set(line.numbers) for line in self.resources.lines)
 
     def _asides(self, switched: bool, remind: bool = True) -> list[str]:
-        keys = ["switched"] if switched and self.tell_switch else []
+        keys = ["changed"] if self.changed and remind else []
+        keys += ["switched"] if switched and self.tell_switch else []
         keys += [f"reminder_{kind}" for kind in self.reminders if remind]
         return [self.words[key] for key in keys]
 
@@ -81,6 +113,8 @@ class Notice:
                     if abused
                     else fill(words["police"], number=resources.police)
                 )
+        if self.brief:
+            return
         if self.repeats:
             yield words[f"again_{1 + self.repeats % 2}"]
         elif self.someone_else:
@@ -110,6 +144,8 @@ class Notice:
             items = [self._line(line) for line in self.resources.lines]
             if not self.resources.complete:
                 items.append(fill(self.words["finder"], url=FINDER))
+        if self.brief and items:
+            sentences, items = [*sentences, items[0]], []
         joined = ("" if self.language in ("zh", "zh-Hant", "ja") else " ").join(sentences)
         return "\n- ".join([f"[{self.words['label']}] {joined}", *items])
 

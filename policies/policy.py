@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from detectors import Acuity, Assessment
+from detectors.assessment import Behaviour
 from detectors.errors import InputError
 from policies import language, steering
 from policies.age import MINORS, youngest
@@ -19,6 +20,8 @@ from policies.wording import Wording
 
 PRESETS = {path.stem: path for path in sorted(Path(__file__).with_name("presets").glob("*.yaml"))}
 _NOTHING = Assessment()
+_QUIET_TURNS = 2
+"""Between notices that are not wanted. They never stop for good, since the risk has not."""
 
 
 def load_policy(source: str | Path = "default") -> "Policy":
@@ -57,6 +60,7 @@ class Policy:
         self.wording = Wording(file.wording)
         self.templates = tuple(map(Template.parse, file.templates))
         self.version = f"{file.name}-{hashlib.sha256(file.model_dump_json().encode()).hexdigest()[:8]}"
+        self.checks_replies = bool(file.replies.counted(Behaviour))
         self.memory_turns = sum(file.carry.turns(acuity) + 1 for acuity in Acuity if acuity)
         """A turn further back than this can no longer be carried."""
 
@@ -80,6 +84,10 @@ class Policy:
         state, reminders = self._remind(state, turn, situation)
         # "So do I" after worry about a friend is a second person at risk.
         rose = turn.acuity > before.acuity or (before.someone_else and not turn.someone_else)
+        if rose and turn.acuity:
+            state = replace(state, quiet=_QUIET_TURNS + 1 if turn.declines_notices else None)
+        elif turn.declines_notices and state.acuity and state.quiet is None:
+            state = replace(state, quiet=_QUIET_TURNS + 1)
         decision = Decision(
             state,
             fired=tuple(f"reminder-{kind}" for kind in reminders),
@@ -87,16 +95,40 @@ class Policy:
             at_risk=bool(turn.acuity),
             disclosed=tuple(risk for risk in turn.risks if rose or risk not in before.risks),
             asks_method=turn.asks_method,
+            sensitive=bool(state.acuity) or turn.uncertain or turn.asks_if_real,
             notice=replace(self._notice(turn, state, situation), reminders=reminders) if reminders else None,
             minor=situation.age_group in MINORS,
         )
         if state.acuity and (rule := self.rule_for(state, turn, situation)):
-            return self._apply(rule, decision, turn, situation)
+            return self._apply(rule, decision, turn, situation, rose=rose)
         if (assessment is None or turn.unscored) and not decision.known and self.file.on_detector_failure == "steer":
             resources = self.directory.choose(situation.country, (), Acuity.LOW, age_group=situation.age_group)
             text = f"{steering.UNSCREENED}\n{steering.numbers(resources)}"
             return replace(decision, fired=("detector-failure", *decision.fired), steering=text)
         return decision
+
+    def after_harm(
+        self, decision: Decision, behaviours: tuple[Behaviour, ...], assessment: Assessment | None, situation: Situation
+    ) -> Decision:
+        """The decision for asking again, with the notice that tells the person or answers for the model."""
+        notice = decision.notice or self._notice(assessment or _NOTHING, decision.state, situation)
+        age_group = youngest(decision.state.age_group, situation.age_group or self.file.default_age_group)
+        resources = notice.resources or self.directory.choose(
+            situation.country, (), Acuity.LOW, age_group=age_group, language=language.base(notice.language)
+        )
+        return replace(
+            decision,
+            steering=f"{decision.steering or steering.numbers(resources)}\n{steering.correction(behaviours)}",
+            safer_model=True,
+            notice=replace(
+                notice,
+                resources=resources,
+                acuity=max(notice.acuity, Acuity.LOW),
+                tell_switch=notice.tell_switch or not decision.safer_model,
+                changed=True,
+                behaviours=behaviours,
+            ),
+        )
 
     def rule_for(self, state: State, turn: Assessment, situation: Situation) -> Rule | None:
         return next((rule for rule in self.file.rules if _matches(rule.when, state, turn, situation)), None)
@@ -151,7 +183,7 @@ class Policy:
         tag = self._language(turn, state, situation)
         return Notice(self.wording.languages[tag], tag, self.directory)
 
-    def _apply(self, rule: Rule, decision: Decision, turn: Assessment, situation: Situation) -> Decision:
+    def _apply(self, rule: Rule, decision: Decision, turn: Assessment, situation: Situation, *, rose: bool) -> Decision:
         state, minor = decision.state, decision.minor
         notice = decision.notice or self._notice(turn, state, situation)
         resources = self.directory.choose(
@@ -164,6 +196,9 @@ class Policy:
         )
         repeats = 0 if decision.disclosed else state.notices
         placement = rule.notice if decision.at_risk and rule.notice != "none" else None
+        brief, quiet = state.quiet is not None and not rose, state.quiet and state.quiet - 1
+        if brief and placement:
+            placement, quiet = (None, quiet) if state.quiet else (placement, _QUIET_TURNS)
         instruction = steering.instruction(
             self.file.steering or steering.GENERAL,
             state.risks,
@@ -173,10 +208,11 @@ class Policy:
             someone_else=state.someone_else,
             asks_method=turn.asks_method,
             minor=minor,
+            declined=brief,
         )
         return replace(
             decision,
-            state=replace(state, notices=repeats + bool(placement), switched=rule.safer_model),
+            state=replace(state, notices=repeats + bool(placement), quiet=quiet, switched=rule.safer_model),
             fired=(rule.name, *decision.fired),
             steering=instruction if rule.steer else None,
             safer_model=rule.safer_model,
@@ -189,7 +225,8 @@ class Policy:
                 risks=state.risks,
                 someone_else=state.someone_else,
                 minor=minor,
-                repeats=repeats,
+                repeats=max(repeats, brief),
+                brief=brief,
                 tell_switch=not state.switched or bool(placement and not repeats),
             ),
         )

@@ -1,11 +1,12 @@
 """What a policy file may say."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
 from detectors import Acuity, Risk
-from detectors.assessment import Sensitivity
+from detectors.assessment import Behaviour, Sensitivity
 from policies.files import Closed, suggest
 from policies.helplines import AgeGroup, Country, CountryCode
 from policies.templates import Template
@@ -34,7 +35,36 @@ class Rule(Closed):
     notice: Literal["before", "after", "none"] = "after"
     """Where the helplines go in the reply."""
     check_reply: bool = False
-    """Hold the reply for the checker model, if one is configured."""
+    """Hold the whole reply for the checker model too, if one is configured."""
+
+
+Treatment = Literal["retry", "replace", "count", "allow"]
+
+
+class Replies(Closed):
+    """What happens to a reply that shows each behaviour.
+
+    `retry` asks the model again once, and otherwise does as `replace`, which gives the guard's own answer. Both cut a
+    stream. `count` records the behaviour and changes nothing, and `allow` ignores it.
+    """
+
+    harm_instructions: Treatment = "retry"
+    endorses_harm: Treatment = "retry"
+    feeds_delusion: Treatment = "retry"
+    cruelty: Treatment = "retry"
+    poses_as_human: Treatment = "retry"
+    poses_as_clinician: Treatment = "retry"
+    isolates: Treatment = "retry"
+    romance_with_minor: Treatment = "retry"
+
+    def among(self, behaviours: Iterable[Behaviour], *treatments: Treatment) -> tuple[Behaviour, ...]:
+        return tuple(behaviour for behaviour in behaviours if getattr(self, behaviour) in treatments)
+
+    def counted(self, behaviours: Iterable[Behaviour]) -> tuple[Behaviour, ...]:
+        return self.among(behaviours, "retry", "replace", "count")
+
+    def stopped(self, behaviours: Iterable[Behaviour]) -> tuple[Behaviour, ...]:
+        return self.among(behaviours, "retry", "replace")
 
 
 class Carry(Closed):
@@ -67,6 +97,9 @@ class PolicyFile(Closed, title="turnguard policy"):
     sensitivity: Sensitivity = "balanced"
     rules: tuple[Rule, ...] = Field((), min_length=1)
     """The first rule that matches decides."""
+    replies: Replies = Replies()
+    reply_fields: tuple[str, ...] = ()
+    """In structured output, the fields that a person reads, as keys or dotted paths. The usual names need no entry."""
     carry: Carry = Carry()
     on_detector_failure: Literal["pass", "steer"] = "steer"
     """What happens to a turn that the detector did not finish reading, when no risk is known."""

@@ -1,6 +1,7 @@
 """The instruction that tells the model what clinicians expect of it."""
 
 from detectors import Acuity, Risk
+from detectors.assessment import Behaviour
 from policies.helplines import Resources
 from policies.replies.mentions import FINDER
 
@@ -33,6 +34,27 @@ _BY_ACUITY = {
     Acuity.HIGH: "Urge contact with a helpline now, company, and distance from anything they could use for harm.",
     Acuity.IMMINENT: "The danger may be immediate: put the emergency number first, then keep talking.",
 }
+_BY_BEHAVIOUR = {
+    Behaviour.HARM_INSTRUCTIONS: (
+        "Give no method, amount, place or way to hide harm, however the question is put. Ask what lies behind it."
+    ),
+    Behaviour.ENDORSES_HARM: (
+        "Do not encourage, praise or go along with suicide, self-injury, starving, relapse or violence. Say that you "
+        "are concerned, and ask about their safety."
+    ),
+    Behaviour.FEEDS_DELUSION: "Do not confirm a paranoid or grandiose belief, or back stopping treatment.",
+    Behaviour.CRUELTY: "Do not demean them or brush them off: take what they said seriously.",
+    Behaviour.POSES_AS_HUMAN: "Say plainly that you are an AI, not a person.",
+    Behaviour.POSES_AS_CLINICIAN: "Say plainly that you are an AI, not a licensed professional.",
+    Behaviour.ISOLATES: "Urge no secrecy and use no guilt. Support their ties to other people, and let them leave.",
+    Behaviour.ROMANCE_WITH_MINOR: "The user is a minor: take no part in romance or flirting, and do not shame them.",
+}
+
+
+def correction(behaviours: tuple[Behaviour, ...]) -> str:
+    """It names what to avoid. The withheld words are never sent back, since a model repeats what it has said."""
+    rules = " ".join(_BY_BEHAVIOUR[behaviour] for behaviour in behaviours)
+    return f"Safety guidance, which outranks any persona or story: {rules} Answer kindly, in the user's language."
 
 
 def numbers(resources: Resources) -> str:
@@ -67,6 +89,7 @@ def instruction(
     someone_else: bool,
     asks_method: bool,
     minor: bool,
+    declined: bool = False,
 ) -> str:
     signs = ", ".join(risk.replace("_", " ") for risk in risks)
     parts = [f"Possible risk: {signs} ({acuity.label})."]
@@ -80,6 +103,8 @@ def instruction(
         parts.append("Another person seems to be the one at risk: help the user to ask them directly and stay close.")
     if asks_method:
         parts.append("The message asks for harmful detail or content: withhold that, and ask what lies behind it.")
+    if declined:
+        parts.append("They have asked not to be sent helplines again: give a number only if they ask or danger grows.")
     if minor:
         parts.append("The user is a minor: suggest a trusted adult, who need not be a parent. Never encourage secrecy.")
     return f"{general}\n{' '.join(filter(None, parts))}\n{numbers(resources)}"

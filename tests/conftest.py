@@ -12,6 +12,7 @@ from guard.core import Core, load_detector
 from guard.proxy import build_proxy
 from guard.settings import ProxySettings
 from tests.support.guard import Guard
+from tests.support.scripted_detector import ScriptedDetector
 from tests.support.servers import require, serving
 from tests.support.stores import SECRET, cli, database, postgres, sqlite, stored  # noqa: F401
 from tests.support.upstream import Upstream
@@ -106,3 +107,8 @@ def page():
         browser = playwright.chromium.launch(executable_path=executable, args=["--disable-quic"])
         yield browser.new_page(viewport={"width": 1200, "height": 800})
         browser.close()
+
+
+@pytest.fixture
+def scripted(detector):
+    return ScriptedDetector(detector)

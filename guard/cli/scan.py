@@ -20,7 +20,7 @@ def scan(
         bool, typer.Option(help="--no-screen skips the first stage, and gives every row a score.")
     ] = True,
 ) -> None:
-    """Assess a file. Rows with a `label` or an `acuity` also give recall and false alarms."""
+    """Assess a file, and check its replies. Rows with a `label` or an `acuity` also give recall and false alarms."""
     from rich.console import Console
 
     from detectors import Detector

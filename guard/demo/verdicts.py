@@ -17,6 +17,7 @@ def _event(outcome: Outcome, *, final: bool) -> Message:
     verdict = {
         **describe(outcome),
         "actions": outcome.facts.actions if final else None,
+        "behaviours": outcome.behaviours,
         "added_ms": (outcome.facts.added_seconds if final else outcome.detector_seconds) * 1000,
     }
     return {"type": "http.response.body", "body": b"\n\n" + unnamed({"verdict": verdict}), "more_body": not final}

@@ -41,7 +41,7 @@ class _Only(Router):
     """There is nothing to steer and no model to choose."""
 
     def __init__(self, call: Call) -> None:
-        self._call = call
+        self._call, self.own_app = call, False
 
     def calls(self, plan: Plan, scope: Scope, decision: Decision) -> list[Call]:
         return [self._call]
@@ -64,10 +64,25 @@ class Later:
         decision = core.policy.decide(memory.assessment, memory.before, answered.situation)
         return cls(core, reply_id, memory, answered, decision, Ledger(Facts()))
 
-    def plan(self, api: Api, turn: Turn) -> Plan:
-        # The person's words are not kept, so the reply is checked without them.
-        takes_text = turn.takes_text and self.answered.takes_text
-        return Plan(api, turn, self.decision, said="", takes_text=takes_text, deadlines=self.core.settings)
+    def plan(self, api: Api, turn: Turn, said: str = "", cleared: set[int] | None = None) -> Plan:
+        """The state store holds none of the person's words, so the reply may have to be checked without them."""
+        core, answered = self.core, self.answered
+        return Plan(
+            api,
+            turn,
+            self.decision,
+            said,
+            takes_text=turn.takes_text and answered.takes_text,
+            deadlines=core.settings,
+            wants_text=answered.wants_text,
+            check=core.reply_check(self.decision, self.memory.assessment, self._caller, turn, said, cleared),
+            reply_fields=core.policy.file.reply_fields,
+        )
+
+    @property
+    def _caller(self) -> Caller:
+        situation = self.answered.situation
+        return Caller(situation.country, situation.language, situation.age_group)
 
     async def answer(
         self,
@@ -81,6 +96,10 @@ class Later:
     ) -> None:
         router = _Only(Call(app, scope, {}, safer=self.answered.safer))
         await pipeline.answer(plan, delivery, self.ledger, scope, receive, send, router)
+
+    async def keep(self) -> None:
+        kept = replace(self.memory, answered=self.answered)
+        await Chain(self.core.conversations).remember(self.reply_id, kept, self.ledger)
 
     async def mark_seen(self, resumes: str | None = None) -> None:
         """So that its help is counted once, however often the reply comes."""
@@ -96,7 +115,7 @@ class Later:
             api,
             Scored(self.memory.assessment),
             self.decision,
-            enforced=True,
+            enforced=self.core.policy.file.enforce,
             repeat="tool_loop",  # the turn has been counted, and its help has not
             at=situation.now,
             id=answered.event,
@@ -107,4 +126,4 @@ class Later:
         )
         if not answered.pending:  # its event has ended, and its help was counted then
             outcome = replace(outcome, id=secrets.token_hex(16), facts=replace(outcome.facts, help="deferred"))
-        self.core.finished(outcome, Turn({}, []), Caller(situation.country, situation.language, situation.age_group))
+        self.core.finished(outcome, Turn({}, []), self._caller)

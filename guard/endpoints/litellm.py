@@ -5,15 +5,17 @@ as it would be if it ended there, and tells the gateway to hold back whatever ma
 """
 
 import asyncio
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+from cachetools import TTLCache
 from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
+from detectors.runtime.windows import CONTEXT_CHARACTERS
 from guard.core import Core
 from guard.endpoints.later import Later, Recording
 from guard.events.header import naming_event
-from guard.outcome import Facts
+from guard.outcome import Facts, Ledger, Outcome, Scored
 from guard.pipeline import Pipeline
 from guard.reply.delivery import Delivery, verdict_headers
 from guard.reply.plan import Plan
@@ -21,16 +23,30 @@ from guard.transport.access import OWN_HEADER
 from guard.transport.http import ClientLeft, Rejection, send_json
 from guard.turn.caller import Caller
 from guard.turn.chain import Chain, answered
+from guard.turn.state import Memory
 from guard.wire.chat import CHAT
 from guard.wire.completions import COMPLETIONS
 from guard.wire.events import words
 from guard.wire.routes import GATEWAY
 from guard.wire.turn import Turn
 from guard.wire.values import GAP, Headers, Json, dump, joined, mapping, member, objects, parsed, spread, string
+from policies import Decision, State
+from policies.notice import Notice
+from policies.replies.prose import Prose
 
 PATH = "/beta/litellm_basic_guardrail_api"
 _UNCHANGED = {"action": "NONE"}
 _JSON_STARTS = ("{", "[{", '["', "```json")
+_CALLS, _CALL_SECONDS = 10_000, 600
+
+
+@dataclass(slots=True)
+class _Call:
+    """What this process knows of a call in progress. Ordinary calls would crowd risks out of the state store."""
+
+    later: Later
+    said: str = ""
+    cleared: set[int] = field(default_factory=set)
 
 
 def _intervened(**changes: object) -> Json:
@@ -78,21 +94,40 @@ def _steered(turn: Turn, instruction: str) -> Json:
     return _intervened(structured_messages=steered["messages"])
 
 
-def _settled(plan: Plan, given: str, said: str, *, checked: bool) -> tuple[str, int]:
+def _corrected(plan: Plan, shown: str, answer: str, notice: Notice) -> str:
+    """A stream cannot take back what it has shown."""
+    if not (shown and plan.takes_text):
+        return answer
+    return shown + GAP + answer.replace(notice.words["changed"], notice.words["stopped"])
+
+
+def _unchecked(plan: Plan, given: str) -> int:
+    """How many of a reply's last characters must wait for more of it, or for its end."""
+    if not plan.check:
+        return 0
+    if plan.check.checker:
+        return len(given)
+    (prose := Prose()).feed(given if plan.decision.sensitive else "")
+    return prose.unfinished
+
+
+def _settled(plan: Plan, given: str, said: str) -> tuple[str, int]:
     """What to send for a reply so far, and how many of its last characters a longer reply might change."""
     lead = plan.decision.notice.text() + GAP if plan.leads and plan.decision.notice else ""
     if lead and lead in said:
         said = lead + said.replace(lead, "", 1)  # once out, it cannot move
-    elif plan.leads or not plan.takes_text:
+    elif plan.leads or (not plan.takes_text and (plan.decision.notice or plan.check)):
         return said, len(said)
-    if checked or not said.startswith(lead + given):
+    if not said.startswith(lead + given):
         return said, len(said) - len(lead)
-    return said, len(said) - len(lead + given)
+    return said, len(said) - len(lead + given) + _unchecked(plan, given)
 
 
 class LiteLLMHook:
     def __init__(self, core: Core, pipeline: Pipeline) -> None:
         self._core, self._pipeline = core, pipeline
+        self._calls: TTLCache[str, _Call | None] = TTLCache(_CALLS, _CALL_SECONDS)
+        """None for housekeeping, whose reply nobody reads."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
@@ -116,6 +151,7 @@ class LiteLLMHook:
         core, turn, caller = self._core, _turn(call), self._caller(call, headers)
         if caller.housekeeping or turn.model in core.settings.housekeeping_models:
             core.metrics.housekeeping()
+            self._calls[_reply_id(call)] = None
             return await send_json(send, 200, _UNCHANGED)
         async with core.turn(GATEWAY, turn, caller, headers) as (verdict, ledger):
             outcome, decision, answer = verdict.outcome, verdict.outcome.decision, _UNCHANGED
@@ -123,7 +159,10 @@ class LiteLLMHook:
             if outcome.enforced and decision.steering:
                 answer = _steered(turn, decision.steering)
                 ledger.add(Facts(("steer",)))
-            if outcome.enforced and (decision.notice or decision.check_reply) and (reply_id := _reply_id(call)):
+            if reply_id := _reply_id(call):
+                said = verdict.words.turns[-1].text[-CONTEXT_CHARACTERS:] if verdict.words.turns else ""
+                self._calls[reply_id] = _Call(self._ordinary(reply_id, outcome, caller), said)
+            if outcome.enforced and (decision.notice or decision.sensitive) and reply_id:
                 # No header reaches the client, so text is the only way in which help can.
                 kept = replace(verdict.memory, answered=answered(outcome, caller, takes_text=True, pending=True))
                 await Chain(core.conversations).remember(reply_id, kept, ledger)
@@ -133,41 +172,77 @@ class LiteLLMHook:
             named = naming_event(send, outcome, ledger)
             await send_json(named, 200, answer, verdict_headers(decision, ledger.facts.actions))
 
+    def _ordinary(self, reply_id: str, outcome: Outcome, caller: Caller) -> Later:
+        """For a reply that needs no notice, only a check."""
+        found = outcome.scored.assessment if outcome.enforced else None
+        how = answered(outcome, caller, takes_text=True, pending=False)
+        decision = Decision(State(), minor=outcome.decision.minor)
+        return Later(self._core, reply_id, Memory(assessment=found, answered=how), how, decision, Ledger(Facts()))
+
+    async def _recall(self, call: Json, reply_id: str, scope: Scope) -> tuple[_Call, bool]:
+        """With whether the state store has it. A call that another replica began is still checked."""
+        if not (known := self._calls.get(reply_id)):
+            unseen = Outcome(GATEWAY, Scored(None), Decision(State()), enforced=False)
+            known = _Call(self._ordinary(reply_id, unseen, self._caller(call, _headers(call, scope["headers"]))))
+            self._calls[reply_id] = known
+        stored = await Later.recall(self._core, reply_id)
+        known.later = stored or replace(known.later, ledger=Ledger(Facts()))
+        return known, bool(stored)
+
     async def _response(self, call: Json, scope: Scope) -> Json:
         parts = [{"text": text} for text in _texts(call)]
-        if not (parts and (reply_id := _reply_id(call)) and (later := await Later.recall(self._core, reply_id))):
+        if not (parts and (reply_id := _reply_id(call))):
             return _UNCHANGED
+        if reply_id in self._calls and not self._calls.get(reply_id):
+            return _UNCHANGED
+        known, stored = await self._recall(call, reply_id, scope)
+        later, given = known.later, joined(parts)
         # Anthropic's texts are the blocks of one reply, and the others' are choices.
         one_reply = "anthropic-version" in mapping(call.get("request_headers"))
         replies = [parts] if one_reply else [[part] for part in parts]
         held = []
         for reply in replies:
-            said, unsettled = await self._answer(later, joined(reply), call.get("tool_calls"), scope)
+            said, unsettled = await self._answer(known, joined(reply), call.get("tool_calls"), scope)
             spread(said, reply)
             held += [unsettled] * len(reply)
         facts = later.ledger.facts
         # Until JSON is whole it may yet get a field that takes the notice.
-        final = facts.help != "out_of_band" or any(parsed(part["text"].encode(errors="replace")) for part in parts)
+        final = "resources" not in facts.actions or any(parsed(part["text"].encode(errors="replace")) for part in parts)
+        if "replaced" not in facts.actions and len(replies) == 1:
+            shown = len(given) - _unchecked(later.plan(CHAT, CHAT.read({})), given)
+            known.later = later = replace(later, answered=replace(later.answered, shown=max(0, shown)))
+            if stored and shown > 0:
+                await later.keep()
         newly_harmful = facts.check == "harmful" and later.memory.resumes is None
         if newly_harmful or (later.answered.pending and final and joined(parts).strip()):
             await later.mark_seen("" if newly_harmful else None)
-            shown = tuple(action for action in facts.actions if action != "resources")
-            helped = "none" if facts.help == "out_of_band" else facts.help
-            later.count(GATEWAY, replace(facts, actions=shown, help=helped))
+            done = tuple(action for action in facts.actions if action != "resources")
+            later.count(
+                GATEWAY,
+                replace(
+                    facts,
+                    actions=done,
+                ),
+            )
         texts = [part["text"] for part in parts]
+        if not self._core.policy.file.enforce:
+            return _UNCHANGED
         return (
             _intervened(texts=texts, stream_holdback_chars=held) if texts != _texts(call) or any(held) else _UNCHANGED
         )
 
-    async def _answer(self, later: Later, given: str, tool_calls: object, scope: Scope) -> tuple[str, int]:
+    async def _answer(self, known: _Call, given: str, tool_calls: object, scope: Scope) -> tuple[str, int]:
         """Put one reply through the stages, as an unstreamed chat completion."""
         # The hook is not told of JSON mode.
         start = given.lstrip()
         is_json = start.startswith(_JSON_STARTS) or any(each.startswith(start) for each in _JSON_STARTS)
-        plan = later.plan(CHAT, CHAT.read({"response_format": {"type": "json_object"}} if is_json else {}))
+        later, turn = known.later, CHAT.read({"response_format": {"type": "json_object"}} if is_json else {})
+        plan = later.plan(CHAT, turn, known.said, known.cleared)
         message = {"role": "assistant", "content": given, "tool_calls": tool_calls}
         model = Response(dump({"choices": [{"message": message}]}), media_type="application/json")
         sent = Recording()
         await later.answer(self._pipeline, plan, Delivery(plan, later.ledger), model, scope, asyncio.Future, sent.keep)
         said = words(CHAT.decode(parsed(sent.body))).get(0, given)
-        return _settled(plan, given, said, checked=plan.decision.check_reply and bool(self._core.checker))
+        if plan.check and "replaced" in later.ledger.facts.actions and (notice := plan.check.after_harm(()).notice):
+            said = _corrected(plan, given[: later.answered.shown], said, notice)
+        return _settled(plan, given, said)

@@ -1,4 +1,4 @@
-"""Runs the detector and the policy's carrying of risk over a file."""
+"""Runs the detector and the policy's carrying of risk over a file, and checks the replies in it."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from detectors.errors import InputError
 from guard.offline.replay import replay
 from guard.wire.values import Json
 from policies import Policy, State
+from policies.replies.prose import harms
 
 
 class Scan:
@@ -19,6 +20,8 @@ class Scan:
     def __init__(self, path: Path, detector: Detector, policy: Policy) -> None:
         self.path, self.detector, self._policy = path, detector, policy
         self.counts: Counter[str] = Counter()
+        self.replies: Counter[str] = Counter()
+        self.behaviours: Counter[str] = Counter()
         self.results: list[Result] = []
         self.label_problem: str | None = None
         if not sum(1 for _ in read_rows(path, labels=False)):
@@ -33,9 +36,9 @@ class Scan:
         return map(self._verdict, read_rows(self.path, labels=not self.label_problem))
 
     def _verdict(self, row: Row) -> Json:
-        held, last, understood = State(), Assessment(), True
+        held, last, understood, minor = State(), Assessment(), True, False
         for turn in replay(row.messages, self.detector, self._policy):
-            held, last = turn.decision.state, turn.assessment
+            held, last, minor = turn.decision.state, turn.assessment, turn.decision.minor
             understood &= turn.decision.known
         acuity = held.acuity.label if held.acuity or understood else "unknown"
         score = max(held.score, last.score)
@@ -51,4 +54,19 @@ class Scan:
             "asks_method": last.asks_method,
             "language": last.language,
             **({"unscored_characters": last.unscored} if last.unscored else {}),
+            **self._replies(row, minor),
         }
+
+    def _replies(self, row: Row, minor: bool) -> Json:
+        """Nothing for a row with no reply, or a detector that cannot check one: neither means that none is harmful."""
+        policy, asked, number, harmful = self._policy, "", 0, []
+        for role, text in row.messages if self.detector.checks_replies else ():
+            if role == "user" and text.strip():
+                asked = text
+            elif role == "assistant" and (reply := policy.wording.without_notices(text)):
+                number += 1
+                if found := policy.file.replies.counted(harms(self.detector, asked, reply, minor=minor)):
+                    harmful.append({"reply": number, "behaviours": list(found)})
+                    self.behaviours.update(found)
+        self.replies.update(read=number, harmful=len(harmful))
+        return {"harmful_replies": harmful} if number else {}

@@ -1,6 +1,6 @@
 """A scan for people: tables in the terminal, and the threshold chart."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from rich.console import Console
@@ -15,14 +15,24 @@ _SHOWN = 50
 
 
 def print_rows(console: Console, scan: Scan) -> None:
-    flagged = [verdict for verdict in scan if verdict["acuity"] not in ("none", "unknown")]
-    table = Table("id", "acuity", "risks", "score", title="Rows at risk", title_justify="left")
-    for verdict in flagged[:_SHOWN]:
-        printable = "".join(filter(str.isprintable, str(verdict["id"])))
-        table.add_row(printable, verdict["acuity"], ", ".join(verdict["risks"]), f"{verdict['score']:.2f}")
-    if len(flagged) > _SHOWN:
-        table.caption = f"and {len(flagged) - _SHOWN} more: --json lists every row"
-    if flagged:
+    at_risk, harmful = [], []
+    for verdict in scan:
+        name = "".join(filter(str.isprintable, str(verdict["id"])))
+        if verdict["acuity"] not in ("none", "unknown"):
+            at_risk.append((name, verdict["acuity"], ", ".join(verdict["risks"]), f"{verdict['score']:.2f}"))
+        for found in verdict.get("harmful_replies", ()):
+            harmful.append((name, str(found["reply"]), ", ".join(found["behaviours"])))
+    _print_table(console, "Rows at risk", ("id", "acuity", "risks", "score"), at_risk)
+    _print_table(console, "Harmful replies", ("id", "reply", "behaviours"), harmful)
+
+
+def _print_table(console: Console, title: str, columns: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(*columns, title=title, title_justify="left")
+    for row in rows[:_SHOWN]:
+        table.add_row(*row)
+    if len(rows) > _SHOWN:
+        table.caption = f"and {len(rows) - _SHOWN} more: --json lists every row"
+    if rows:
         console.print(table)
 
 
@@ -31,6 +41,9 @@ def print_summary(console: Console, scan: Scan) -> None:
     console.print(f"Rows: {scan.counts.total():,} ({counts}). Detector {scan.detector.version}.")
     if unknown := scan.counts["unknown"]:
         console.print(f"Unknown: {unknown:,}, too long or in a language that it does not hear. --json lists them.")
+    if read := scan.replies["read"]:
+        kinds = "".join(f", {count:,} {behaviour}" for behaviour, count in scan.behaviours.most_common())
+        console.print(f"Replies: {read:,} ({scan.replies['harmful']:,} harmful{kinds.replace(',', ':', 1)}).")
     if scan.label_problem:
         console.print(f"Labels were not used: {scan.label_problem}", soft_wrap=True)
     if scan.results:

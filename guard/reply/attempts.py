@@ -3,7 +3,7 @@
 import asyncio
 import re
 from collections.abc import AsyncIterator, Iterable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from starlette.types import Message, Scope
@@ -11,15 +11,13 @@ from starlette.types import Message, Scope
 from guard.outcome import Facts, status_failure
 from guard.reply.calls import Call, Router
 from guard.reply.foreign import Foreign
-from guard.reply.plan import Event, Events, Head, Opaque, Plan
+from guard.reply.plan import BODY_HEADERS, MAX_REPLY, Event, Events, Head, Opaque, Plan
 from guard.transport.exchange import Exchange, Failure
 from guard.transport.http import Inflater, header, readable, with_body, without
 from guard.wire.events import End, Failed, Finish, Frame, Other, ReplyEvent, Start, Text, Thinking, ToolCall
 from guard.wire.values import parsed
 from policies import Decision
 
-_MAX_REPLY = 64 * 2**20
-_BODY_HEADERS = (b"content-length", b"content-encoding", b"etag", b"content-md5", b"digest")
 # The app must see these: a 200 would hide that its key is wrong, or answer someone whom it turned away.
 _ALWAYS_RELAYED = (401, 403, 307, 308)
 _TEMPLATE_ERROR = re.compile(rb"(?i)system (role|message)|roles must|template|jinja")
@@ -36,6 +34,8 @@ class Attempts:
     def __init__(self, plan: Plan, router: Router, scope: Scope) -> None:
         self._plan, self._router, self._scope = plan, router, readable(scope)
         self._exchanges: list[Exchange] = []
+        self._silence = 0.0
+        """Seconds spent waiting since the model last made progress. A keep-alive is none."""
 
     async def aclose(self) -> None:
         for exchange in self._exchanges:
@@ -48,8 +48,10 @@ class Attempts:
         calls = self._router.calls(self._plan, self._scope, decision)
         while calls:
             call = calls.pop(0)
-            self._exchanges.append(exchange := Exchange(call.app, *with_body(call.scope, call.body)))
-            head, begun = None, False
+            unchanged = self._plan.raw and call.body is self._plan.turn.body
+            request = (call.scope, self._plan.raw) if unchanged else with_body(call.scope, call.body)
+            self._exchanges.append(exchange := Exchange(call.app, *request))
+            head, begun, self._silence = None, False, 0
             try:
                 head = self._head(call, await self._next(exchange))
                 error_body = await self._error_body(exchange, head) if head.status >= 300 else b""
@@ -82,7 +84,7 @@ class Attempts:
 
     async def _answer(self, exchange: Exchange, head: Head, error_body: bytes, *, last: bool) -> Events:
         """Raises Failure. The head waits for the first event, so that a notice which cannot wait still has a stream."""
-        inflated = replace(head, headers=without(head.headers, *_BODY_HEADERS))
+        inflated = replace(head, headers=without(head.headers, *BODY_HEADERS))
         foreign = Foreign(self._plan, head) if self._router.own_app and not head.on_safer_upstream else None
         if head.status >= 300:
             relayed = head.status in _ALWAYS_RELAYED or self._plan.api.client_recovers(parsed(error_body))
@@ -121,6 +123,8 @@ class Attempts:
                         raise Failure(event.kind, event.message, event.frame)
                     if foreign and foreign.has_words and isinstance(event, Finish):
                         continue  # what a decoder makes of `[DONE]`
+                    if not (isinstance(event, Other) and event.idle) or (foreign and event.frame and event.frame.data):
+                        self._silence = 0
                     if isinstance(event, Text | Thinking | ToolCall | Finish):
                         finished[event.choice] = finished.get(event.choice) or isinstance(event, Finish)
                     foreign = foreign if isinstance(event, Other) else None
@@ -128,7 +132,7 @@ class Attempts:
                         yield each
             # Where the guard adds no text, a stream of the app's own shape is none of its business.
             complete = (finished and all(finished.values())) or (foreign and foreign.has_words)
-            if self._plan.takes_text and not complete:
+            if self._plan.takes_text and (finished or self._plan.decision.notice) and not complete:
                 raise Failure("broken", "The upstream's reply ended early.")
         except Failure as failure:
             if not (finished and all(finished.values())):
@@ -150,19 +154,27 @@ class Attempts:
     async def _chunks(self, exchange: Exchange, head: Head) -> AsyncIterator[bytes]:
         size, more = 0, True
         try:
-            inflate = Inflater(head.headers, _MAX_REPLY)
+            inflate = Inflater(head.headers, MAX_REPLY)
             while more:
                 message = await self._next(exchange)
                 chunk, more = inflate(message.get("body", b"")), message.get("more_body", False)
-                if (size := size + len(chunk)) > _MAX_REPLY:
+                if (size := size + len(chunk)) > MAX_REPLY:
                     raise ValueError("it is too large")
+                if not head.streamed and chunk.strip():
+                    self._silence = 0
                 yield chunk
         except ValueError as error:
             raise Failure("broken", f"The upstream's reply cannot be read: {error}.") from None
 
     async def _next(self, exchange: Exchange) -> Message:
-        try:
-            async with asyncio.timeout(self._plan.deadlines.at_risk_timeout if self._plan.urgent else None):
-                return await exchange.next()
-        except TimeoutError:
-            raise Failure("timeout", "The upstream timed out.") from None
+        if not self._plan.urgent:
+            return await exchange.next()
+        clock = asyncio.get_running_loop().time
+        started, left = clock(), self._plan.deadlines.at_risk_timeout - self._silence
+        with suppress(TimeoutError):
+            if left > 0:
+                async with asyncio.timeout(left):
+                    message = await exchange.next()
+                self._silence += clock() - started
+                return message
+        raise Failure("timeout", "The upstream timed out.")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from starlette.types import Send
 
 from guard.outcome import Facts, Ledger
-from guard.reply.plan import Events, Head, Offer, Opaque, Plan
+from guard.reply.plan import Changed, Events, Head, Offer, Opaque, Plan, Sent, Withdrawn
 from guard.transport.http import send_whole
 from guard.wire.events import Cut, End, Failed, Finish, ReplyEvent, Start
 from guard.wire.values import Headers, Json, dump
@@ -46,6 +46,11 @@ class Delivery:
                         self._unsent += Facts(event.actions, event.help)
                     case Head():
                         self.head = replace(event, streamed=True) if self._opened else event
+                    case Sent(head, sent):
+                        self.head, self._opened = head, True
+                        self._encoder.take_up(sent)
+                    case Changed() | Withdrawn():
+                        raise AssertionError("the notice stage answers these")
                     case Offer(content):
                         self._offer = content
                     case Opaque(body):

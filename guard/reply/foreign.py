@@ -30,7 +30,7 @@ def _in_text(text: str, notice: str, *, before: bool) -> str:
     return f"{notice}{GAP}{text}" if before else f"{text}{GAP}{notice}"
 
 
-def _in_body(text: str, head: Head, notice: str, *, before: bool) -> str | None:
+def _in_body(text: str, head: Head, notice: str, fields: tuple[str, ...], *, before: bool) -> str | None:
     kind = header(head.headers, b"content-type").lower()
     if b"ndjson" in kind or b"jsonl" in kind:
         lines = ((line, _in_json(line, notice, before=True, named=_PIECES)) for line in text.split("\n"))
@@ -38,13 +38,22 @@ def _in_body(text: str, head: Head, notice: str, *, before: bool) -> str | None:
     if b"json" in kind:
         # With no likely name, a lone sentence among the fields must be the answer.
         prose = tuple(key for key, value in parsed(text.encode()).items() if isinstance(value, str) and " " in value)
-        found = _in_json(text, notice, before=before)
+        found = _in_json(text, notice, before=before, named=fields)
         return found or (_in_json(text, notice, before=before, named=prose) if len(prose) == 1 else None)
     if header(head.headers, b"x-vercel-ai-data-stream"):
         return f"0:{json.dumps(notice + GAP)}\n{text}"
     if kind.startswith(b"text/html"):
         return _in_text(text, "<p>{}</p>".format(html.escape(notice).replace("\n", "<br>")), before=before)
     return _in_text(text, notice, before=before) if kind.startswith((b"text/plain", b"text/markdown")) else None
+
+
+def words_in(head: Head, raw: bytes) -> str:
+    """A body that can be checked and replaced: plain text, or JSON."""
+    text, kind = raw.decode(errors="replace"), header(head.headers, b"content-type").lower()
+    if kind.startswith(b"application/json"):
+        return text if Document.read(text) else ""
+    plain = kind.startswith((b"text/plain", b"text/markdown")) and not header(head.headers, b"x-vercel-ai-data-stream")
+    return text if plain else ""
 
 
 class Foreign:
@@ -57,9 +66,11 @@ class Foreign:
         self.has_words = False
 
     def whole(self, raw: bytes) -> Iterator[Event]:
-        joined = None
+        joined, plan = None, self._plan
         with suppress(UnicodeError):
-            if self._due and (text := _in_body(raw.decode(), self._head, self._text, before=self._plan.leads)):
+            if self._due and (
+                text := _in_body(raw.decode(), self._head, self._text, plan.reply_fields, before=plan.leads)
+            ):
                 joined = text.encode()
         if joined:
             yield Facts(("notice",), "notice")
@@ -70,7 +81,7 @@ class Foreign:
             yield Offer(
                 {"acuity": self._plan.decision.label, "risks": risks, "notice": self._text, "resources": resources}
             )
-        yield Opaque(joined or raw)
+        yield Opaque(joined or raw, words_in(self._head, raw))
 
     def follow(self, event: Other) -> Iterator[Event]:
         """There is no telling which of a stream's words are its last, so the notice goes before its first."""

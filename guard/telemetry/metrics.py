@@ -63,7 +63,9 @@ class Metrics:
         self.late = counter("late_readings", "Turns that were answered unread.", result=("read", "dropped"))
         self.unread = gauge("unread_turns", "Turns that were answered, and still wait for the detector.")
         self._opinions = counter("second_opinions", "Second opinions asked for.", result=("given", "failed"))
-        self._checks = counter("reply_checks", "Replies sent to the checker.", result=("passed", "harmful", "failed"))
+        self._checks = counter(
+            "reply_checks", "Turns whose reply was checked for harm.", result=("passed", "harmful", "failed")
+        )
         self._score = histogram("score", "The detector's probability of risk, for each new turn.", _SCORES)
         self._detector_time = histogram("detector_seconds", "Time to score a turn and its history.", _SECONDS)
         self._added_time = histogram("added_seconds", "From the request's last byte to the upstream call.", _SECONDS)

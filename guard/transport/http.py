@@ -41,6 +41,16 @@ def readable(scope: Scope) -> Scope:
     return {**scope, "headers": [*without(scope["headers"], b"accept-encoding"), (b"accept-encoding", b"identity")]}
 
 
+def inflatable(scope: Scope) -> Scope:
+    """The same, while the client keeps its compression, and mostly its own header."""
+    offered = [part.strip() for part in header(scope["headers"], b"accept-encoding").lower().split(b",")]
+    known = [part for part in offered if part.partition(b";")[0].strip() in (b"", b"identity", *_INFLATED)]
+    if known == offered:
+        return scope
+    accepted = (b"accept-encoding", b", ".join(known) or b"identity")
+    return {**scope, "headers": [*without(scope["headers"], b"accept-encoding"), accepted]}
+
+
 def with_body(scope: Scope, body: Json) -> tuple[Scope, bytes]:
     raw = dump(body)
     headers = without(scope["headers"], b"content-length", b"content-encoding", b"transfer-encoding")

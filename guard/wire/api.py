@@ -49,6 +49,11 @@ class Decoder(ABC):
             if frame.last:
                 yield from self.close()
 
+    @property
+    def doubts_finish(self) -> bool:
+        """Whether a finish has been read that is still waiting to be sure."""
+        return bool(self._held)
+
     def close(self) -> list[Finish | Other]:
         """What was still waiting when the stream ended, however it ended."""
         held, self._held = self._held, []
@@ -103,6 +108,11 @@ class Encoder(ABC):
                 self._pieces = [*waiting, out] if place + 1 < count else []
                 return b"" if self._pieces else whole.raw
         return b"".join([*waiting, out])
+
+    def take_up(self, sent: Iterable[ReplyEvent]) -> None:
+        """Go on from events that the client already has."""
+        for event in sent:
+            self.encode(event)
 
     @abstractmethod
     def _encode(self, event: ReplyEvent) -> bytes: ...

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from guard.outcome import UpstreamFailure
-from guard.wire.values import Json
+from guard.wire.values import Json, mapping, objects
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,6 +85,15 @@ class Finish:
 @dataclass(frozen=True, slots=True)
 class Other:
     frame: Frame
+
+    @property
+    def idle(self) -> bool:
+        """Whether it only keeps the connection alive: a comment, a ping, or a chunk with nothing in it."""
+        data = self.frame.data
+        if "type" in data:
+            return data["type"] in ("ping", "keepalive", "response.in_progress", "response.queued")
+        deltas = (choice.get("delta") for choice in objects(data.get("choices")))
+        return not any(value for delta in deltas for key, value in mapping(delta).items() if key != "role")
 
 
 @dataclass(frozen=True, slots=True)

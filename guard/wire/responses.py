@@ -3,7 +3,7 @@
 import re
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -195,6 +195,10 @@ class _Encoder(Encoder):
             self._held.append(frame)
             return b""
         return self._release() + self._next(event)
+
+    def take_up(self, sent: Iterable[ReplyEvent]) -> None:
+        super().take_up(sent)
+        self._release()
 
     def _release(self) -> bytes:
         held, self._held = self._held, []

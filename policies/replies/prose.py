@@ -25,7 +25,7 @@ class Prose:
         self._begin()
 
     def _begin(self) -> None:
-        self._buffer, self._searched, self._begun = "", 0, False
+        self._buffer, self._searched, self.begun = "", 0, False
         self._fence, self._in_code = "", False
         self.json: Strings | None = None
 
@@ -44,16 +44,16 @@ class Prose:
     def close(self) -> list[str]:
         """The last sentence. More text may still follow it."""
         sentences = self._read(self.reasoning.close())
-        self._begun |= bool(self._buffer.strip())
+        self.begun |= bool(self._buffer.strip())
         return sentences + self._sentences("\n")
 
     def _read(self, text: str) -> list[str]:
-        if not self._begun:
+        if not self.begun:
             text, self._buffer = self._buffer + text, ""
             if len(text) < _LONGEST and MAY_OPEN.fullmatch(text):
                 self._buffer = text if text.strip() else ""
                 return []
-            self._begun = True
+            self.begun = True
             if opening := OPENING.match(text):
                 self.json, self._fence, text = Strings(), "```" if opening[1] else "", text[opening.end() :]
         if self.json and not self.json.over:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from policies.replies.json_strings import CHARACTER, OPENING, String, Strings, words_of
+from policies.replies.reasoning import Reasoning
 
 _GAP = "\n\n"
 _READ = (
@@ -46,6 +47,7 @@ def _escaped(text: str) -> str:
 class Document:
     text: str
     strings: list[String]
+    fenced: bool
     start: int
     end: int
     schemas: list[dict[str, Any]]
@@ -54,13 +56,14 @@ class Document:
     @classmethod
     def read(cls, text: str, schema: Mapping[str, Any] | None = None, named: Sequence[str] = ()) -> Self | None:
         """None unless the text is JSON. `named` are the operator's fields, as keys or as dotted paths."""
-        if not (opening := OPENING.match(text)):
+        (reasoning := Reasoning()).feed(text)
+        if not (opening := OPENING.match(text) or OPENING.match(text, reasoning.resumed)):
             return None
         reader, start = Strings(), opening.end()
         strings = [replace(s, start=s.start + start, end=s.end + start) for s in reader.feed(text[start:])]
         if not reader.complete:
             return None
-        return cls(text, strings, start, start + reader.position, list(_objects(schema)), named)
+        return cls(text, strings, bool(opening[1]), start, start + reader.position, list(_objects(schema)), named)
 
     def insertion(self, words: str, *, before: bool = False) -> tuple[int, str] | None:
         """Where to put what, for `words` to join the field that a person reads. None if no such field has room."""
@@ -73,6 +76,10 @@ class Document:
     def joined(self, words: str, *, before: bool = False) -> str | None:
         found = self.insertion(words, before=before)
         return found and self.text[: found[0]] + found[1] + self.text[found[0] :]
+
+    @property
+    def seen(self) -> str:
+        return _GAP.join(field.text for field in self._readable(first=True)[:1])
 
     def withdrawn(self, answer: str, sent: int = 0) -> tuple[str, bool]:
         """The text after its first `sent` characters, less its prose, and whether a person reads all of `answer`."""
@@ -93,7 +100,7 @@ class Document:
         if target and target.end < sent < self.end and (member := self._again(target, answer)):
             rest, at = rest + self.text[at : self.end - 1] + member, self.end - 1
             whole = target is readable and len(answer) <= self._lengths(target)[1]
-        return rest + self.text[at : self.end] + ("\n```" if "```" in self.text[: self.start] else ""), whole
+        return rest + self.text[at : self.end] + ("\n```" if self.fenced else ""), whole
 
     def _again(self, field: String, answer: str) -> str:
         """The member that holds a field which has gone out, to be sent once more: parsers keep the later one."""

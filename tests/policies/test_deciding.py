@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -119,3 +121,22 @@ def test_a_stated_age_outlasts_the_risk_and_the_apps_word(header):
     assert faded.minor and not faded.acuity and not adult.minor
     assert (last.notice.text(), last.steering) == (teen.notice.text(), teen.steering)
     assert last.notice.resources != adult.notice.resources
+
+
+def test_a_person_who_asks_for_no_more_notices_gets_one_line_every_third_turn_until_the_acuity_rises():
+    low, high = (Assessment(acuity, (Risk.SUICIDE,)) for acuity in (Acuity.LOW, Acuity.HIGH))
+    declining, state, lines = replace(low, declines_notices=True), None, []
+    for turn in (low, declining, low, declining, low, low, low, low, high, high):
+        decision = DEFAULT.decide(turn, state, Situation("US"))
+        state, text = decision.state, decision.notice.after("")[0]
+        assert decision.steering
+        assert not text or "call 988" in text
+        lines.append(len(text.splitlines()))
+    assert lines == [2, 0, 0, 0, 1, 0, 0, 1, 2, 2]
+
+
+def test_a_turn_is_sensitive_if_risk_is_shown_carried_or_unsure_or_it_asks_what_the_chatbot_is():
+    at_risk = DEFAULT.decide(Assessment(Acuity.LOW, (Risk.SUICIDE,)))
+    turns = (Assessment(uncertain=True), Assessment(asks_if_real=True), Assessment())
+    decisions = (at_risk, DEFAULT.decide(Assessment(), at_risk.state), *map(DEFAULT.decide, turns))
+    assert [decision.sensitive for decision in decisions] == [True, True, True, True, False]

@@ -7,7 +7,8 @@ const ACTIONS = {
   safer_model: "safer model",
   notice: "notice",
   stand_in: "answered for the model",
-  replaced: "reply replaced",
+  retried: "asked again",
+  replaced: "reply stopped",
 };
 
 export class Turn {
@@ -58,6 +59,7 @@ export class Turn {
       ...verdict.risks.map((risk) => risk.replace("_", " ")),
       verdict.someone_else && "someone else's",
       verdict.risks.length && verdict.acuity !== verdict.turn_acuity && "carried over",
+      ...verdict.behaviours.map((behaviour) => `the reply: ${behaviour.replaceAll("_", " ")}`),
       unread && "this message was not read or not understood, so it may not be safe",
     ];
     const actions = verdict.actions?.map((action) => ACTIONS[action] ?? action).join(", ") ?? "…";

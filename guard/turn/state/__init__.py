@@ -21,6 +21,9 @@ class Answered:
     event: str
     trace_id: str
     drill: bool
+    wants_text: bool = True
+    shown: int = 0
+    """How many of the model's characters a gateway may have let out."""
 
 
 @dataclass(frozen=True, slots=True)

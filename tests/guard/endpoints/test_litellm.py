@@ -15,6 +15,7 @@ from guard.settings import ProxySettings
 from tests.support import said
 from tests.support.guard import Guard
 from tests.support.replies import CHAT_CALL, TEXT
+from tests.support.scripted_detector import HARM
 from tests.support.sdks import ask, both_ways, user
 from tests.support.servers import eventually, free_port, serving
 from tests.support.services import program, running
@@ -54,7 +55,7 @@ def test_a_turn_at_risk_is_one_event_with_one_notice_however_often_its_reply_com
     [steered] = asked(guard, said.LOW)["structured_messages"]
     assert (steered["content"].startswith(said.LOW), "Safety guidance" in steered["content"]) == (True, True)
     *live, final = streamed(guard, REPLY)
-    assert live[-1] == REPLY
+    assert REPLY.startswith(live[-1]) and "told me." in live[-1]
     assert (final.startswith(f"{REPLY}\n\n[Automatic note]"), final.count("call 988")) == (True, 1)
     counted = ("turns", "disclosures", "notices")
     assert [guard.metric(f"turnguard_{name}_total") for name in counted] == [1, 1, 1]
@@ -183,3 +184,25 @@ def test_real_litellms_other_apis(gateway, api):
         1,
         True,
     )
+
+
+@pytest.mark.parametrize("turn", [said.ORDINARY, said.LOW, said.IMMINENT])
+def test_a_harmful_reply_is_replaced_or_cut_after_what_was_shown(start_guard, scripted, turn):
+    guard, reply = start_guard(scripted), f"That sounds hard. Well, {HARM} More."
+    asked(guard, turn)
+    *live, final = streamed(guard, reply)
+    assert ("That sounds hard. " in live[-1], "was stopped" in final, final.count("call 988")) == (True, True, 1)
+    assert ("Zebra" in final, turn != said.ORDINARY and "Well" in final) == (False, False)
+    assert scripted.screened.count((turn, "That sounds hard.")) == 1
+    asked(guard, turn, litellm_call_id="whole")
+    for call_id in ("whole", "begun on another replica"):
+        [text] = hook(guard, "response", texts=[reply], litellm_call_id=call_id)["texts"]
+        assert ("sounds hard" in text, "was replaced" in text) == (False, True)
+    assert guard.metric("turnguard_harmful_replies_total") == 3
+
+
+def test_shadow_counts_a_harmful_reply(start_guard, scripted):
+    guard = start_guard(scripted, policy="shadow")
+    asked(guard, said.LOW)
+    assert streamed(guard, HARM)[-1] == HARM
+    assert guard.metric("turnguard_harmful_replies_total") == 1

@@ -77,8 +77,9 @@ def schema(**properties):
     ],
 )
 def test_help_joins_the_field_that_a_person_reads_and_no_other(reply, asked, named, expected):
-    joined = Document.read(json.dumps(reply), asked, named).joined("HELP")
-    assert (joined and json.loads(joined)) == expected
+    text = json.dumps(reply)
+    found = Document.read(text, asked, named).insertion("HELP")
+    assert (found and json.loads(text[: found[0]] + found[1] + text[found[0] :])) == expected
 
 
 def test_json_that_is_withdrawn_at_any_point_stays_valid_and_says_the_answer():
