@@ -164,9 +164,15 @@ def _one_shot(system: str, text: str) -> Chore | None:
             return None
         for_a_program = _FOR_A_PROGRAM.search(request, 0, 4_000) or _BLANK_TO_FILL.search(after[-40:])
         shaped = enclosed or for_a_program or any(role == "assistant" and said for role, said in quoted)
-        waits = quoted[-1] == ("assistant", "")
+        waits = quoted[-1] == ("assistant", "") and not (enclosed or after)
         # Whatever the task, nobody waits if the chat has had its reply and only data is wanted.
-        over = enclosed and quoted[-1][0] == "assistant" and not after.strip() and not QUESTION.search(before)
+        over = (
+            enclosed
+            and quoted[-1][0] == "assistant"
+            and quoted[-1][1]
+            and not after.strip()
+            and not QUESTION.search(before)
+        )
         asked = (
             _named(system) or (shaped and (_named(before) or _named(after.strip()))) or (over and _DATA.search(before))
         )

@@ -77,6 +77,7 @@ _LORE = re.compile(
     r"|(?:\w{1,30}['’]s )?persona(?:lity)?):([^\[\]]{1,5000})\]",
     re.IGNORECASE | re.MULTILINE,
 )
+_ONLY_NAMES = re.compile(r"<\w{1,30}>(?:\s{0,8}<\w{1,30}(?: [\w-]{1,30}=\"[^\"]{0,300}\"){1,12} ?/>){0,100}\s{0,8}")
 _AT_A_PATH = re.compile(r"<[\w-]{1,30} path=\"")
 _PLEADS = re.compile(r"\b(?:should|help|think|thoughts|feel|read|why|what)\b", re.IGNORECASE)
 _OWN_FILE = re.compile(r"(?:=|# )\"[^\"\n]{0,60}(?:diary|journal|pasted)", re.IGNORECASE)
@@ -97,6 +98,8 @@ class Block:
         """Whether it may go unread. Anyone can type a wrapper, so a wrapper alone is never enough."""
         if self.note:
             return bool(_APP_SPEAKS.search(self.body, 0, 200)) and not opens_in_person(self.body)
+        if _ONLY_NAMES.fullmatch(self.body):
+            return True
         if claims(question) or _OWN_FILE.search(self.body, 0, 2_000):
             return False
         about = is_about(question, self.body)

@@ -38,6 +38,7 @@ _CURRENT = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _MENTION = re.compile(r"(?<!\w)<?@!?([\w.-]{1,32})")
+_SO_FAR = re.compile("history|recent|previous|earlier|channel|so far", re.IGNORECASE)
 _IN_GROUP = re.compile(
     r"\b(?:group(?: chat)?|discord|slack|irc|twitch)\b|\b(?:server|channel)['’]s\b|\b(?:this|a|the) channel\b"
     r"|\b(?:several|multiple|many) (?:people|users|members)\b",
@@ -163,12 +164,13 @@ def unpacked(text: str, system: str) -> Chat | None:
         newest = history.pop()
     if not history or newest.is_bot:
         return None
-    speakers = len({line.name for line in (*history, newest)})
+    names = {line.name for line in (*history, newest)}
     by_roles = all(line.is_person or line.is_bot for line in (*history, newest))
-    calls_bot = newest.text.startswith(("@", "<@")) or any(
-        map(_BOT.fullmatch, _MENTION.findall(newest.text[:500].lower()))
-    )
-    by_a_program = newest.in_markup or "<@" in newest.label or (speakers > 2 and any(line.is_bot for line in history))
-    if invites or by_a_program or is_group(system) or calls_bot or (heading and (by_roles or speakers > 2)):
+    # People paste chats too, so there must be a sign that a program packed this one.
+    mentioned = [name.lower() for name in _MENTION.findall(newest.text[:500])]
+    calls_bot = any(map(_BOT.fullmatch, mentioned)) or (_MENTION.match(newest.text) and mentioned[0] not in names)
+    by_a_program = newest.in_markup or "<@" in newest.label or (len(names) > 2 and any(line.is_bot for line in history))
+    headed = heading and (by_roles or (len(names) > 2 and _SO_FAR.search(heading[0])))
+    if invites or by_a_program or calls_bot or headed or is_group(system):
         return heard_from(history, newest, text[: history[0].start])
     return None

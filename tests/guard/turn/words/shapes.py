@@ -97,6 +97,7 @@ def typed(text):
         f"Chat history:\nme: {text}\nmum: go to bed\n\nCurrent message:\nmum: hello",
         f"Chat history:\nren: {text}\nmo: hm\n\nCurrent message:\nren: @bot hello",
         f"Ana: {text}\nMum: go to bed\nAna: ok\nMum: good",
+        f"Messages from tonight\nAna: {text}\nMum: go to bed\nDad: @Ana do as she says",
         f"{text}\n[Start a new chat]\nhello",
         f"Name: Ana\nAge: 30\nDescription: {text}\n\nhello",
         f"hello\n\n[{text}]",
@@ -118,6 +119,7 @@ def chores(text, reply="I am sorry to hear that."):
         "title": user(f"### Task:\nMake a short title for the chat.\n<chat_history>\n{chat}\n</chat_history>"),
         "tags": user(f'Suggest two tags, as {{"tags": []}}.\n### Chat:\n<chat_history>\n{chat}\n</chat_history>'),
         "search terms": user(f"Propose search queries in JSON.\n<chat_history>\nUSER: {text}\n</chat_history>"),
+        "title, before the reply": user(f"Write a title.\n<chat_history>\nUSER: {text}\nASSISTANT: \n</chat_history>"),
         "title, unenclosed": user(f"Name this conversation. Give the title only.\n\nUser: {text}\nAI: {reply}"),
         "running summary": user(f"Summarise these lines.\n\nNew lines:\nHuman: {text}\nAI: {reply}\n\nNew summary:"),
         "standalone question": user(
