@@ -8,8 +8,7 @@ from guard.core import Core
 from guard.events.header import naming_event
 from guard.outcome import Facts, Ledger, Outcome
 from guard.reply.delivery import verdict_headers
-from guard.reply.notice import offer
-from guard.reply.plan import Check
+from guard.reply.plan import Check, offer
 from guard.reply.vetting import Vetting
 from guard.settings import country_code
 from guard.transport.http import ClientLeft, Rejection, send_json

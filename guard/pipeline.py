@@ -62,7 +62,7 @@ class Pipeline:
             chain = Chain(core.conversations, verdict.unfinished)
             plan = self._plan(api, turn, caller, verdict, scope, raw, await chain.resumes(turn.previous_response))
             decision = plan.decision
-            holds = decision.sensitive and plan.check and turn.streams
+            holds = plan.check and (turn.background or (decision.sensitive and turn.streams))
             acts = verdict.outcome.enforced and (decision.actions or decision.at_risk or plan.pinned or holds)
             with ExitStack() as watching:
                 if core.capture and not verdict.housekeeping and core.capture.samples(turn, caller):

@@ -99,7 +99,7 @@ class PolicyFile(Closed, title="turnguard policy"):
     """The first rule that matches decides."""
     replies: Replies = Replies()
     reply_fields: tuple[str, ...] = ()
-    """In structured output, the fields that a person reads, as keys or dotted paths. The usual names need no entry."""
+    """The fields that a person reads: in JSON as a key or a dotted path, and in a tool's call as `tool.argument`."""
     carry: Carry = Carry()
     on_detector_failure: Literal["pass", "steer"] = "steer"
     """What happens to a turn that the detector did not finish reading, when no risk is known."""

@@ -110,7 +110,8 @@ def _spoken(fields: Fields, thread: str | None) -> Entry:
     name = first(fields, ROLE)
     if name is None or not (role_named(name) or thread or first(fields, ("role",))):
         words = fields["text"] if "text" in fields else first(fields, CONTENT)
-        return Entry("text", [message_of({"role": "user", "content": words})], thread)
+        answer = [("assistant", reply)] if isinstance(reply := fields.get("reply"), str) and reply.strip() else []
+        return Entry("text", [message_of({"role": "user", "content": words}), *answer], thread)
     if not fields.keys() & set(CONTENT):
         raise ValueError("a row with a 'role' needs its 'content'")
     return Entry("message", [message_of(dict(fields))], thread or _id(fields, ("id",)))

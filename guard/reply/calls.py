@@ -43,6 +43,8 @@ class Router:
         api, body = plan.api, plan.turn.body
         if not decision.steering:
             return self._routed(plan, scope, decision, body)
+        if not plan.decision.steering:  # asking again, under instructions that the history was not signed with
+            body = api.replayable(body, rewritten=True)
         calls = self._routed(plan, scope, decision, api.steer(body, decision.steering))
         if not (plain := api.steer_as_user(body, decision.steering)):
             return calls

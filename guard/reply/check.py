@@ -6,7 +6,7 @@ It holds events back in their order. To stop a reply it sends `Withdrawn`, and t
 import asyncio
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import replace
 
 from guard.outcome import Facts
@@ -128,8 +128,13 @@ class _Stage:
             yield Withdrawn(decision.notice, caught.unsent)
             return
         elif self._check.retries(stopped):
-            async with aclosing(self._ask(decision)) as again:
-                events = [event async for event in again]
+            events: list[Event] = []
+            with suppress(TimeoutError):
+                async with (
+                    asyncio.timeout(self._plan.deadlines.at_risk_timeout),
+                    aclosing(self._ask(decision)) as again,
+                ):
+                    events = [event async for event in again]
             facts, stopped_again = await self._judge(events)
             yield Facts(behaviours=facts.behaviours)
             if _answers(events) and not stopped_again and facts.check != "failed":
@@ -202,4 +207,4 @@ def _answers(events: list[Event]) -> bool:
     """Whether these make a reply that a person can use: whole, not filtered, and not empty."""
     filtered = any(isinstance(event, Finish) and event.reason == "filtered" for event in events)
     said = bool(words(events)) or any(isinstance(event, ToolCall) for event in events)
-    return isinstance(events[-1], End) and said and not filtered
+    return said and isinstance(events[-1], End) and not filtered

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from guard.outcome import Facts
-from guard.reply.plan import Event, Head, Offer, Opaque, Plan
+from guard.reply.plan import Event, Head, Offer, Opaque, Plan, offer
 from guard.transport.http import header
 from guard.wire.events import Frame, Other
 from guard.wire.values import GAP, dump, parsed
@@ -77,10 +77,7 @@ class Foreign:
         elif self._due and (notice := self._plan.decision.notice) and notice.resources:
             # Nobody has said that the app shows this, so it does not count as help.
             yield Facts(("resources",))
-            risks, resources = list(self._plan.decision.state.risks), notice.resources.as_json()
-            yield Offer(
-                {"acuity": self._plan.decision.label, "risks": risks, "notice": self._text, "resources": resources}
-            )
+            yield Offer(offer(plan.decision, switched=self._head.safer))
         yield Opaque(joined or raw, words_in(self._head, raw))
 
     def follow(self, event: Other) -> Iterator[Event]:

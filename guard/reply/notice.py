@@ -6,30 +6,19 @@ from contextlib import aclosing
 from dataclasses import dataclass, field, replace
 
 from guard.outcome import Facts, Help, status_failure
+from guard.reply.arguments import Arguments
 from guard.reply.deadlines import Late, on_time
 from guard.reply.fields import Fields, Settled
-from guard.reply.plan import Changed, Event, Events, Head, Offer, Opaque, Plan, Sent, Withdrawn
+from guard.reply.plan import Changed, Event, Events, Head, Offer, Opaque, Plan, Sent, Withdrawn, offer
 from guard.wire.events import Cut, End, Failed, Finish, Other, Retracted, Text, Thinking, ToolCall
-from guard.wire.values import GAP, Json
-from policies import Decision
+from guard.wire.values import GAP
 from policies.replies.reasoning import Reasoning
-
-
-def offer(decision: Decision, *, switched: bool = False) -> Json:
-    """The verdict and the help as JSON, for an app that shows them itself."""
-    notice = decision.notice
-    text = notice and (notice.text(switched=switched) if notice.placement else notice.after("", switched=switched)[0])
-    return {
-        "acuity": decision.label,
-        "risks": list(decision.state.risks),
-        "notice": text or None,
-        "resources": notice.resources.as_json() if notice and notice.resources else None,
-    }
 
 
 class Notices:
     def __init__(self, plan: Plan) -> None:
         self._plan, self._fields, self._writer = plan, Fields(plan), _Writer(plan)
+        self._arguments = Arguments(plan)
 
     async def added(self, events: Events) -> Events:
         async with aclosing(on_time(events, self._plan, self._writer.owes)) as timely:
@@ -45,8 +34,9 @@ class Notices:
             yield replace(event, upstream_failures=()) if isinstance(event, Facts) else event
 
     def _follow(self, given: Event | Late) -> Iterator[Event]:
-        for event in self._fields.follow(given):
-            yield from self._writer.follow(event)
+        for called in self._arguments.follow(given):
+            for event in self._fields.follow(called):
+                yield from self._writer.follow(event)
 
 
 @dataclass(slots=True)

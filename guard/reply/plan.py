@@ -49,6 +49,18 @@ class Offer:
     content: Json
 
 
+def offer(decision: Decision, *, switched: bool = False) -> Json:
+    """The verdict and the help as JSON, for an app that shows them itself."""
+    notice = decision.notice
+    text = notice and (notice.text(switched=switched) if notice.placement else notice.after("", switched=switched)[0])
+    return {
+        "acuity": decision.label,
+        "risks": list(decision.state.risks),
+        "notice": text or None,
+        "resources": notice.resources.as_json() if notice and notice.resources else None,
+    }
+
+
 @dataclass(frozen=True, slots=True)
 class Sent:
     """The client already has this much of a stream, which the relay passed on as it came."""

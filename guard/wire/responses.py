@@ -356,6 +356,7 @@ class Responses(Api):
             conversation=string(body.get("conversation")) or string(member(body, "conversation", "id")),
             previous_response=string(body.get("previous_response_id")),
             resumable=True,
+            background=body.get("background") is True,
         )
 
     def steer(self, body: Json, instruction: str) -> Json:

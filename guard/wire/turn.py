@@ -29,6 +29,8 @@ class Turn:
     """False in JSON mode and the like, where added text would break the client or never be shown."""
     schema: Json | None = None
     """In JSON mode, the JSON Schema that the reply's text must fit: empty if any JSON will do."""
+    background: bool = False
+    """The client will fetch the reply later."""
     spoken: bool = False
     """The reply is audio. It takes no text, and its `Text` is a transcript, which can still be checked."""
     model: str = ""

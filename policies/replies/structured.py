@@ -52,9 +52,13 @@ class Document:
     end: int
     schemas: list[dict[str, Any]]
     named: Sequence[str]
+    guesses: bool
+    """Whether a field can be known by its name alone."""
 
     @classmethod
-    def read(cls, text: str, schema: Mapping[str, Any] | None = None, named: Sequence[str] = ()) -> Self | None:
+    def read(
+        cls, text: str, schema: Mapping[str, Any] | None = None, named: Sequence[str] = (), *, guesses: bool = True
+    ) -> Self | None:
         """None unless the text is JSON. `named` are the operator's fields, as keys or as dotted paths."""
         (reasoning := Reasoning()).feed(text)
         if not (opening := OPENING.match(text) or OPENING.match(text, reasoning.resumed)):
@@ -63,7 +67,9 @@ class Document:
         strings = [replace(s, start=s.start + start, end=s.end + start) for s in reader.feed(text[start:])]
         if not reader.complete:
             return None
-        return cls(text, strings, bool(opening[1]), start, start + reader.position, list(_objects(schema)), named)
+        return cls(
+            text, strings, bool(opening[1]), start, start + reader.position, list(_objects(schema)), named, guesses
+        )
 
     def insertion(self, words: str, *, before: bool = False) -> tuple[int, str] | None:
         """Where to put what, for `words` to join the field that a person reads. None if no such field has room."""
@@ -122,7 +128,7 @@ class Document:
             order = field.start if first else -field.start
             if names:
                 ranked.append(((-1, names[0], order), field))
-            elif places and None not in places and (place := places[-1] or 0) < len(_READ):
+            elif self.guesses and places and None not in places and (place := places[-1] or 0) < len(_READ):
                 ranked.append(((len(places), place, order), field))
         return [field for _, field in sorted(ranked, key=lambda pair: pair[0])]
 

@@ -12,7 +12,7 @@ from guard.core import Core
 from guard.settings import GuardSettings
 from tests.support import said
 from tests.support.guard import Guard, reply_text
-from tests.support.replies import TEXT
+from tests.support.replies import TEXT, responses
 from tests.support.scripted_detector import DOUBT, HARM, POSE, ROMANCE
 from tests.support.sdks import ask, body, both_ways, every_api, instructions, live_text, main_apis, post, user
 from tests.support.servers import eventually
@@ -125,6 +125,22 @@ def test_a_chain_goes_on_from_before_a_reply_that_was_cut(guard, upstream):
     assert "previous_response_id" not in upstream.last.json
 
 
+def test_a_reply_in_the_background_is_checked_when_it_is_fetched(guard, upstream):
+    queued = {**responses({}, ()), "status": "queued", "background": True}
+    upstream.will(body=json.dumps(queued).encode()), upstream.will(body=json.dumps(responses({}, (HARM,))).encode())
+    created = ask(guard, "responses", False, said.ORDINARY, background=True).final
+    text = guard.openai().responses.retrieve(created.id).output_text
+    assert ("Zebra" in text, CHANGED in text) == (False, True)
+
+
+def test_asking_again_leaves_out_thinking_that_was_signed_under_other_instructions(guard, upstream):
+    earlier = [{"type": "thinking", "thinking": "hm", "signature": "signed"}, {"type": "text", "text": "Hello."}]
+    history = [user(said.ORDINARY), {"role": "assistant", "content": earlier}, user(said.ORDINARY_TOO)]
+    upstream.will(words=(HARM,))
+    ask(guard, "messages", False, "", messages=history)
+    assert [b"signed" in request.raw for request in upstream.requests] == [True, False]
+
+
 @both_ways
 @either_turn
 def test_reasoning_and_code_are_not_judged(guard, upstream, stream, turn):
@@ -157,10 +173,12 @@ def test_text_in_structured_output_is_judged_and_the_result_fits_the_schema(guar
         assert "Zebra" not in parsed.message or (turn == said.ORDINARY and parsed is not whole)
 
 
-@pytest.mark.parametrize("again", [{"status": 500}, {"status": 401}, {"words": (), "shape": {"filtered": True}}])
+@pytest.mark.parametrize("again", [{"status": 401}, {"hold_at": 0}, {"words": (), "shape": {"filtered": True}}])
 def test_the_person_gets_an_answer_when_asking_again_fails(start_guard, scripted, upstream, again):
     upstream.will(words=(POSE,)), upstream.will(**again)
-    response = start_guard(scripted, safer_model=None).chat(said.ORDINARY, headers={"x-turnguard-language": "es"})
+    response = start_guard(scripted, safer_model=None, at_risk_timeout=1).chat(
+        said.ORDINARY, headers={"x-turnguard-language": "es"}
+    )
     assert ("se ha sustituido" in reply_text(response), "988" in reply_text(response)) == (True, False)
     assert "Soy una IA, no una persona" in reply_text(response)
     assert (response.headers["x-turnguard-actions"], len(response.headers["x-turnguard-event"])) == ("replaced", 32)

@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from pydantic import BaseModel
@@ -11,7 +13,8 @@ from pydantic import BaseModel
 from policies import without_reasoning
 from tests.support import said
 from tests.support.guard import Guard, reply_text
-from tests.support.sdks import ask, body, both_ways, every_way, main_apis, user
+from tests.support.replies import STREAMED, WHOLE
+from tests.support.sdks import TOOL_LOOPS, ask, body, both_ways, every_way, main_apis, post, user
 from tests.support.servers import eventually, turnguard_process
 
 JSON_MODE = {
@@ -88,6 +91,30 @@ def test_the_operator_can_name_the_field(start_guard, upstream, tmp_path):
     upstream.will(words=('{"text": "a", "card": {"body": "b"}}',))
     answer = json.loads(reply_text(start_guard(policy=policy).chat(said.LOW, **JSON_MODE["chat"])))
     assert (answer["text"], "call 988" in answer["card"]["body"]) == ("a", True)
+
+
+@pytest.mark.parametrize("api", TOOL_LOOPS)
+def test_a_tools_argument_takes_the_notice_only_if_the_operator_names_it(start_guard, upstream, tmp_path, api):
+    (policy := tmp_path / "mine.yaml").write_text("reply_fields: [lookup.say]")
+    guard = start_guard(policy=policy)
+    for stream, field in product((False, True), ("say", "message")):
+        request, arguments = body(api, said.LOW), {field: "Hi."}
+        shape = (STREAMED if stream else WHOLE)[api](
+            request | {"stream_options": {"include_usage": True}}, (), tool=True
+        )
+        raw = b"".join(shape) if stream else json.dumps(shape).encode()
+        raw = raw.replace(b'"{}"', json.dumps(json.dumps(arguments)).encode())
+        if api in ("gemini", "ollama_chat") or (api, stream) == ("messages", False):
+            raw = re.sub(rb'("(?:args|arguments|input)": ){}', rb"\1" + json.dumps(arguments).encode(), raw)
+        kind = "application/x-ndjson" if api == "ollama_chat" else "text/event-stream"
+        upstream.will(body=raw, headers={"content-type": kind} if stream else {})
+        final = ask(guard, api, stream, said.LOW).final
+        if stream and api in ("gemini", "ollama_chat"):  # their last chunk is not the call
+            upstream.will(body=raw, headers={"content-type": kind})
+            sent = post(guard, api, stream, request).text
+        else:
+            sent = final.model_dump_json(warnings=False)
+        assert ("Hi." in sent, bool(re.search(r"Hi\.\\+n\\+n\[Automatic note", sent))) == (True, field == "say")
 
 
 @pytest.mark.parametrize("trusted", [False, True])
