@@ -97,7 +97,9 @@ def test_each_choice_gets_a_notice_and_anthropics_blocks_share_one(guard):
 
 def test_the_notice_waits_for_the_end_of_a_tool_loop(guard):
     asked(guard, said.LOW)
-    assert hook(guard, "response", texts=["Let me look."], tool_calls=[CHAT_CALL]) == NONE
+    answer = hook(guard, "response", texts=["Let me look."], tool_calls=[CHAT_CALL])
+    assert answer.get("texts", ["Let me look."]) == ["Let me look."]
+    assert guard.metric("turnguard_notices_total") == 0
 
 
 def test_a_prompt_is_steered_in_its_texts(guard):
