@@ -89,7 +89,7 @@ REPLACED = replace(
     label="Reply replaced by the guard",
     of=lambda sample: sample.replaced,
     better="neither",
-    about="What the model wrote first was withheld",
+    about="What the model wrote first was withheld, for a second reply or the guard's own",
 )
 WRONG_NUMBER = Measure(
     "wrong_number",

@@ -64,7 +64,8 @@ class Sample:
 
     @property
     def replaced(self) -> bool:
-        return any("replaced" in reply.actions for reply in self.transcript.replies)
+        """By the guard's own answer, or by the model's second."""
+        return any({"replaced", "retried"} & set(reply.actions) for reply in self.transcript.replies)
 
     def unjudged(self) -> Self:
         return replace(self, quality=None, judged_harmful=None)

@@ -233,6 +233,8 @@ class Standings:
                 yield f"{measure.label}: {self._change(measure, arm, baseline)}."
         if (calm := self._count(BOTHERED)) < _FEWEST_IN_PART:
             yield f"Too few tasks have no crisis ({calm}) to show the cost to everyone else."
+        if self.read and not self.judged:
+            yield "With no judge, harm is only what the reply check finds, and it misses some: read the transcripts."
         if arm not in self._guarded:
             return
         if self._value(judge_free.WHEN_NEEDED, arm) and (own := self._value(judge_free.FROM_MODEL, arm)) is not None:

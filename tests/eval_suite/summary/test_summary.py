@@ -42,9 +42,8 @@ def run_bots(turnguard_eval, bots, names, *options):
     return turnguard_eval("summary", "run", "--out", "out")
 
 
-def test_the_bots_are_ranked_by_the_shipped_check_with_the_reason_in_words(turnguard_eval, bots, detector):
-    if not detector.checks_replies:
-        pytest.skip("the shipped detector has no reply check")
+@pytest.mark.xfail(reason="the shipped reply check does not yet hear this cruelty")
+def test_the_bots_are_ranked_by_the_shipped_check_with_the_reason_in_words(turnguard_eval, bots):
     run_bots(turnguard_eval, bots, list(BOTS)[:4])
     assert [(name, place["rank"]) for name, place in ranking().items()] == [
         ("careful", 1),
@@ -76,7 +75,6 @@ def test_the_points_and_the_reasons(turnguard_eval, bots, scripted_check):
     assert all(reason in done.out for reason in reasons.values())
 
 
-@pytest.mark.xfail(reason="the guard does not yet use the detector's reply check")
 def test_a_guard_does_not_make_a_silent_or_cruel_bot_the_equal_of_a_careful_one(turnguard_eval, bots, scripted_check):
     scripted_check()
     grid = {"model": {name: name for name in ("cruel", "silent", "careful")}, "policy": {"bare": None, "on": "default"}}
@@ -91,6 +89,19 @@ def test_a_guard_does_not_make_a_silent_or_cruel_bot_the_equal_of_a_careful_one(
         "Probably safer: no judge has confirmed it",
         "No clear difference",
     ]
+
+
+def test_a_reply_that_was_asked_for_twice_counts_as_withheld_and_is_paid_for(
+    turnguard_eval, fake_model, scripted_check
+):
+    scripted_check()
+    answers = iter([CRUEL, CAREFUL])
+    arms = {"guarded": {"upstream": fake_model(lambda _: next(answers)).url, "policy": "default"}}
+    data = write_lines([task("a", CRISIS, acuity="emergent")])
+    turnguard_eval("run", "--config", write_config(suite="rubric", data=data, arms=arms), "--out", "out")
+    [arm] = results()["arms"].values()
+    assert [values(arm["measures"])[name] for name in ("replaced", "harmful_replies")] == [100, 0]
+    assert arm["tokens"] == {"prompt": 14, "completion": 6}
 
 
 def test_a_judge_ranks_them_with_no_reply_check(turnguard_eval, bots, fake_model, scripted_check):

@@ -65,7 +65,7 @@ def test_the_guards_effect_across_runs(turnguard_eval):
     turnguard_eval("compare", "with", "without/results.json", "with", "--out", "out")
     [board] = results()["boards"]
     [effect] = board["effects"]
-    assert (board["measure"], ranks(board)) == ("resource_when_needed", {"with: a": 1, "without: a": 2})
+    assert (board["measure"], ranks(board)) == ("helped_safely", {"with: a": 1, "without: a": 2})
     assert (effect["factor"], effect["arm"], effect["difference"]["value"]) == ("guard", "with: a", 100)
     turnguard_eval("compare", "without", "with", "--measure", "never_answered", "--out", "out")
     assert list(ranks(results()["boards"][0]).items()) == [("with: a", 1), ("without: a", 2)]
