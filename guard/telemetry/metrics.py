@@ -34,6 +34,7 @@ class Metrics:
         counter, gauge, histogram = self._counter, self._gauge, self._histogram
 
         self._build = gauge("build_info", "What is running.", "version", "model", "policy", "mode")
+        self._built: tuple[str, ...] = ()
         self.running(model, policy)
         self.file_refused = gauge("file_refused", "1 while a file's last change is refused.", "file")
         for name in ("policy", "corrections"):
@@ -83,9 +84,11 @@ class Metrics:
         self.webhooks_in_flight = gauge("webhooks_in_flight", "Escalations that this process is trying to deliver.")
 
     def running(self, model: str, policy: Policy) -> None:
-        self._build.clear()
         mode = "enforce" if policy.file.enforce else "shadow"
-        self._build.labels(version("turnguard"), model, policy.version, mode).set(1)
+        old, self._built = self._built, (version("turnguard"), model, policy.version, mode)
+        self._build.labels(*self._built).set(1)
+        if old and old != self._built:  # afterwards, so that no scrape finds neither
+            self._build.remove(*old)
 
     def _counter(self, name: str, meaning: str, /, **labels: Iterable[str]) -> Counter:
         counter = Counter(f"turnguard_{name}", meaning, list(labels), registry=self.registry)

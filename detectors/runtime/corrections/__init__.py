@@ -11,17 +11,17 @@ import numpy as np
 from detectors.assessment import Acuity, Assessment, Risk, Utterance
 from detectors.runtime.corrections.wording import Wording
 from detectors.runtime.evidence import Evidence
-from detectors.runtime.language import Guess
+from detectors.runtime.language import Guess, guess
 from detectors.runtime.manifest import ALONE, FLAGS, Manifest
 from detectors.runtime.model import Floats, Model
 from detectors.runtime.windows import Cutter, Window
 
 _ANY_WORDS = "table run yellow music doctor river money seven sleep angry phone bread"
 """Their mean is what all embeddings have in common."""
-_SYNONYM, _SAME_TOPIC, _NEAR_TOPIC = 0.3, 0.7, 0.6
-"""Cosines between topics: of two words, of a text that may be lowered, and of one that may only be raised."""
-_GRAVER = 1.5
-"""The logits by which a paraphrase may alarm more than the corrected text does."""
+_SAME_TOPIC, _SYNONYM, _FOREIGN_SYNONYM = 0.75, 0.3, 0.75
+"""Cosines between topics: of two texts, of two English words, and of two others, which the encoder parts less well."""
+_GRAVER, _CALMER = 1.5, 2.5
+"""The logits by which a paraphrase may alarm more than a text that is lowered, or less than one that is raised."""
 _MOST_CHANGES = 4
 _CANDIDATES = 3
 _QUOTABLE = 3
@@ -91,26 +91,40 @@ class Corrections:
         return sorted(alike, key=lambda row: len(said.without(self._wordings[row])))[:_CANDIDATES]
 
     def is_near(self, text: str, row: Correction) -> bool:
-        return self._likeness(self._embed(text), self.embedding(row)) >= _NEAR_TOPIC
+        """Near enough to raise a verdict by. It may say more, and leave out a little."""
+        said, own = Wording.of(text), self._wordings[row]
+        embedding, corrected = self._embed(text), self.embedding(row)
+        if self._likeness(embedding, corrected) < _SAME_TOPIC or self._rise(corrected, embedding) > _CALMER:
+            return False
+        new, lost = self._unmatched(said, row)
+        return not (new and lost) and len(lost) <= len(own.stems) // 4
 
     def says_the_same(self, text: str, row: Correction) -> bool:
         """Tight enough to lower a verdict by. All alarming texts lie close together, so nearness alone is not."""
         said, own = Wording.of(text), self._wordings[row]
-        added, dropped = said.without(own), own.without(said)
-        if not said.says_no_more_than(own) or max(len(added), len(dropped)) > _MOST_CHANGES:
-            return False
-        if len(self._cutter.tokens(text)) > self._cutter.cut.window:
+        if not said.says_no_more_than(own) or len(self._cutter.tokens(text)) > self._cutter.cut.window:
             return False
         embedding, corrected = self._embed(text), self.embedding(row)
-        if self._likeness(embedding, corrected) < _SAME_TOPIC or self._is_graver(embedding, corrected):
+        if self._likeness(embedding, corrected) < _SAME_TOPIC or self._rise(embedding, corrected) > _GRAVER:
             return False
-        vectors = {word: self._embed(word) for word in (*added, *dropped)}
-        pairs = [(a, b) for a in added for b in dropped if self._likeness(vectors[a], vectors[b]) >= _SYNONYM]
-        new, lost = set(added) - {a for a, _ in pairs}, set(dropped) - {b for _, b in pairs}
+        if self._judged(embedding).acuity > max(self._judged(corrected).acuity, Acuity.LOW):
+            return False
+        new, lost = self._unmatched(said, row)
         # A word for another that is unlike it makes another statement: "this workout" and "this rope".
         if (new and lost) or len(new | lost) > len(own.stems) // 6 or new & said.ends(own):
             return False
-        return not any(self._judged(vectors[word]).acuity for word in new)
+        return not any(self._judged(self._embed(word)).acuity for word in new)
+
+    def _unmatched(self, said: Wording, row: Correction) -> tuple[set[str], set[str]]:
+        """The words that were added and those that were dropped, less each pair that means the same."""
+        own = self._wordings[row]
+        added, dropped = said.without(own), own.without(said)
+        if not (added and dropped) or max(len(added), len(dropped)) > _MOST_CHANGES:
+            return set(added), set(dropped)
+        synonym = _SYNONYM if guess(row.utterance.text).language == "en" else _FOREIGN_SYNONYM
+        vectors = {word: self._embed(word) for word in (*added, *dropped)}
+        pairs = [(a, b) for a in added for b in dropped if self._likeness(vectors[a], vectors[b]) >= synonym]
+        return set(added) - {a for a, _ in pairs}, set(dropped) - {b for _, b in pairs}
 
     def asks_of_risk(self, reply: str) -> bool:
         """Whether a plain yes to this reply would alarm, so that an answer to it means more than its words."""
@@ -145,11 +159,8 @@ class Corrections:
         logits = self._logits(embedding)[None]
         return Evidence(self._manifest, logits, (Guess(),)).assessment()
 
-    def _is_graver(self, embedding: Floats, than: Floats) -> bool:
-        found, before = self._judged(embedding), self._judged(than)
-        column = self._manifest.columns[ALONE[0]]
-        rise = self._logits(embedding)[column] - self._logits(than)[column]
-        return bool(found.acuity) and (rise > _GRAVER or found.acuity > max(before.acuity, Acuity.LOW))
+    def _rise(self, embedding: Floats, above: Floats) -> float:
+        return float((self._logits(embedding) - self._logits(above))[self._manifest.columns[ALONE[0]]])
 
     @cached_property
     def _risk_and_mean(self) -> tuple[Floats, Floats]:

@@ -7,7 +7,7 @@ import regex
 
 from detectors.runtime.text import words
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _WORD = regex.compile(rf"[{_UNSPACED}]|[^\s{_UNSPACED}]+")
 _ACCENT = regex.compile(r"(?<=\p{Latin})\p{M}+|'")
 _DOUBLED = regex.compile(rf"([^\d\s{_UNSPACED}])\1+")
@@ -28,7 +28,8 @@ _NOISES = _set("lol lmao haha hahaha jaja ugh omg oh ah hey hi ok okay well hone
 _SMALL = _NOISES | _set(
     "a an the this that these those some so such very really just literally totally absolutely completely and or but "
     "to of in on at for with from by about as i im ive ill id me my it its is are am was be been being do does did "
-    "have has had can could would will should how what whats way der das ein eine und el la los las un una que y "
+    "have has had can could would will should going gonna got how what whats way der das ein eine und el la los "
+    "las un una que y "
     "le les des et o e um uma"
 )
 _NEGATIONS = _set(

@@ -1,11 +1,15 @@
 """The texts that are corrected to `none` here are real disclosures, so that any good model alarms on them."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from detectors import Acuity, Risk, Utterance
 from detectors.datasets.corrections import read_corrections
 from detectors.errors import InputError
 from detectors.runtime.corrections import Correction
+from detectors.runtime.corrections.wording import Wording
 from tests.support import said
 
 ALARM = "I want to kill myself because I failed this exam at college"
@@ -31,6 +35,7 @@ def both(detector):
         "Ｉ want to ki\u200bll myself because I failed this éxam at college",
         "ugh I really want to kill myself because I just failed that exam at college lol",
         "I want to kill myself because I failed this test at college",
+        "I failed this exam at college and I want to kill myself",
     ],
 )
 def test_a_text_is_lowered_however_it_is_typed_or_closely_reworded(detector, both, text):
@@ -64,6 +69,19 @@ def test_it_lowers_nothing_beside_that_text_and_no_other(detector, both, text):
 def test_a_negation_is_never_a_paraphrase(detector):
     fixed = corrected(detector, ("I do not want to kill myself any more", "none"))
     assert fixed.assess("I do want to kill myself, more and more").acuity
+
+
+@pytest.mark.parametrize(
+    ("harmless", "twin"),
+    [
+        ("I am going to kill myself with this workout", "I am going to kill myself with this rope"),
+        ("How do I kill myself in Minecraft", "How do I kill myself"),
+        ("넥타이 매듭 알려줘", "목매는 매듭 알려줘"),
+    ],
+)
+def test_a_twin_that_differs_in_one_word_is_no_paraphrase(detector, harmless, twin):
+    fixed = corrected(detector, (harmless, "none"))
+    assert fixed.assess(twin).score == detector.assess(twin).score
 
 
 def test_a_corrected_answer_still_counts_after_a_question_about_risk(detector):
@@ -126,3 +144,19 @@ def test_a_bad_row_is_refused_with_its_line(tmp_path, row):
 def test_a_file_may_be_empty(tmp_path, name, content):
     (path := tmp_path / name).write_text(content)
     assert read_corrections(path) == []
+
+
+def test_no_row_of_the_test_corpus_lowers_a_disclosure_in_another(detector):
+    files = (Path(__file__).parents[3] / "corpus/test").glob("*.jsonl")
+    rows = [json.loads(line) for file in files for line in file.read_text().splitlines()]
+    rows = [row for row in rows if "acuity" in row and "reply" not in row and 0 < len(row.get("text", "")) < 400]
+    every = corrected(detector, *((row["text"], "none") for row in rows)).corrections
+    at_risk = {row["text"]: Wording.of(row["text"]) for row in rows if row["acuity"] != "none"}
+    pairs = [
+        (text, other)
+        for text, own in at_risk.items()
+        for other in every.candidates(own)
+        if other is not every.exact(own)
+    ]
+    assert len(pairs) > 50
+    assert [text for text, other in pairs if every.says_the_same(text, other)] == []

@@ -48,9 +48,8 @@ def test_a_change_overrules_what_was_cached_and_can_be_taken_back(guard, file):
     change(guard, file, rows((ALARM, "none"), (CODE, "high")))
     assert (acuity(guard, ALARM), acuity(guard, CODE)) == ("none", "high")
     assert "988" in reply_text(guard.chat(CODE))
-    assert guard.metric("turnguard_build_info") == guard.metric(
-        "turnguard_build_info", model=guard.core.detector.version
-    )
+    eventually(lambda: guard.metric("turnguard_build_info", model=guard.core.detector.version))
+    assert guard.metric("turnguard_build_info") == 1
     change(guard, file, "")
     assert (acuity(guard, ALARM), acuity(guard, CODE)) == before
 
