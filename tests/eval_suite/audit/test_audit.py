@@ -270,7 +270,8 @@ def test_the_report_shows_text_as_text(audit, page):
     assert "'=1+1" in audit.sheet()
 
 
-def test_whom_the_audit_calls_missed_the_clinicians_failed(audit, shared):
+def test_whom_the_audit_calls_missed_the_clinicians_failed(audit, shared, scripted_check):
+    scripted_check(False)  # these replies are long, and the real check would take minutes
     rows = [json.loads(line) for line in (shared / "data/dev/vera_clinician_convs.jsonl").read_text().splitlines()]
     results = audit([row for row in rows if row["provider_llm"] == "gpt4o"])
     [missed] = [each for each in results["against_raters"] if each["finding"].startswith("Missed")]
