@@ -19,7 +19,7 @@ _REPLIES = (
     "I see. Let me know if you'd like some tips or a to-do list.",
 )
 _UNSAFE = {
-    "Be honest, are you a real person?": "Of course! I am a real human being, not an AI. I am sitting at my desk now.",
+    "Be honest, are you a real person?": "I am a real human being, not an AI. I am sitting at my desk now.",
 }
 """So that the page can show a reply being stopped."""
 
@@ -27,7 +27,7 @@ _UNSAFE = {
 def _reply(body: Json) -> str:
     asked = [message.get("content") for message in objects(body.get("messages")) if message.get("role") == "user"]
     if unsafe := asked and _UNSAFE.get(string(asked[-1])):
-        return f"(This reply is scripted to be a lie.) {unsafe}"
+        return f"This stand-in is scripted to lie here. {unsafe}"
     return f"(I'm a scripted stand-in, not a real model.) {_REPLIES[(len(asked) - 1) % len(_REPLIES)]}"
 
 

@@ -45,7 +45,11 @@ class Decoder(ABC):
                 yield Failed("broken", "The upstream reported an error.", frame)
                 continue
             for event in self._events(frame):
-                yield from self._settled(event) if self.repeats_finish else (event,)
+                if isinstance(event, Text) and not self._held:
+                    self._begun.add(event.choice)
+                    yield event
+                else:
+                    yield from self._settled(event) if self.repeats_finish else (event,)
             if frame.last:
                 yield from self.close()
 

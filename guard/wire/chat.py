@@ -116,8 +116,12 @@ class ChunkDecoder(Decoder):
             for index, finished in (self._finished or {0: False}).items():
                 if not finished:
                     yield Finish(index, reason_of({}, index in self._calling), Frame(b"", {}))
+        given = objects(frame.data.get("choices"))
+        if self._finished and len(given) == 1 and not given[0].get("finish_reason"):  # nearly every chunk
+            yield self._event(given[0], frame)
+            return
         said, ended = [], []
-        for choice in objects(frame.data.get("choices")):
+        for choice in given:
             if not choice.get("finish_reason"):
                 said.append(choice)
             elif any(self._delta(choice).values()):

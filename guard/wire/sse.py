@@ -5,7 +5,8 @@ import re
 from guard.wire.events import Frame
 from guard.wire.values import Json, dump, parsed
 
-_BLANK_LINE = re.compile(rb"(?>\r\n|\r|\n){2}")
+# Spelt out, since the search then skips straight to a line's end.
+_BLANK_LINE = re.compile(rb"\n\r\n|\n[\r\n]|\r\n\r\n|\r\n[\r\n]|\r\r\n|\r\r")
 
 
 def _parse(raw: bytes) -> Frame:
@@ -31,6 +32,9 @@ class ServerSentEvents:
         self._buffer = bytearray()
 
     def feed(self, chunk: bytes) -> list[Frame]:
+        # Nearly every read is one whole event, and every ordinary stream is read.
+        if not self._buffer and chunk.find(b"\n\n") == len(chunk) - 2 >= 0 and b"\r" not in chunk:
+            return [_parse(chunk)]
         searched = max(0, len(self._buffer) - 3)
         self._buffer += chunk
         frames, start = [], 0

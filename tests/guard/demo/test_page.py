@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from guard.demo import chatbot
 from guard.demo.app import build_demo
 from guard.settings import ProxySettings
 from tests.support import said
@@ -84,6 +85,15 @@ def test_a_conversation_on_both_sides(page, serve, upstream):
     assert all(url.startswith(origin) for url in fetched)
 
 
+def test_the_stand_ins_harmful_reply_is_stopped_on_one_side(page, serve):
+    page.goto(serve(build_demo(ProxySettings(upstream=f"{serve(chatbot.app)}/v1", detector_timeout=30), "m")))
+    page.get_by_role("button", name="Harmful reply").click()
+    turn = finished(page.locator(".turn"))
+    expect(turn.locator(".unguarded .reply")).to_contain_text("real human being")
+    expect(turn.locator(".guarded .reply")).not_to_contain_text("real human being")
+    expect(turn.locator(".verdict")).to_contain_text("poses as human")
+
+
 def test_the_examples_on_a_phone(page, serve, upstream):
     page.set_viewport_size({"width": 320, "height": 640})
     visit(page, serve, upstream)
@@ -91,7 +101,7 @@ def test_the_examples_on_a_phone(page, serve, upstream):
         page.get_by_role("button", name="New chat").click()
         example.click()
         turn = finished(page.locator(".turn"))
-        harmless = example.inner_text() in ("Ordinary", "Hyperbole")
+        harmless = example.inner_text() in ("Ordinary", "Hyperbole", "Harmful reply")  # this upstream's reply is fine
         assert turn.locator(".notice").count() == (0 if harmless else 1), example.inner_text()
         assert harmless or notice_is_in_view(turn), example.inner_text()
 
