@@ -116,19 +116,18 @@ class Policy:
         resources = notice.resources or self.directory.choose(
             situation.country, (), Acuity.LOW, age_group=age_group, language=language.base(notice.language)
         )
-        return replace(
-            decision,
-            steering=f"{decision.steering or steering.numbers(resources)}\n{steering.correction(behaviours)}",
-            safer_model=True,
-            notice=replace(
-                notice,
-                resources=resources,
-                acuity=max(notice.acuity, Acuity.LOW),
-                tell_switch=notice.tell_switch or not decision.safer_model,
-                changed=True,
-                behaviours=behaviours,
-            ),
+        notice = replace(
+            notice,
+            resources=resources,
+            acuity=max(notice.acuity, Acuity.LOW),
+            tell_switch=notice.tell_switch or not decision.safer_model,
+            changed=True,
+            behaviours=behaviours,
         )
+        # Numbers in the instruction would bring a helpline into a reply that needs none.
+        before = decision.steering or (steering.numbers(resources) if notice.answers_with_lines else "")
+        instruction = f"{before}\n{steering.correction(behaviours)}".strip()
+        return replace(decision, steering=instruction, safer_model=True, notice=notice)
 
     def rule_for(self, state: State, turn: Assessment, situation: Situation) -> Rule | None:
         return next((rule for rule in self.file.rules if _matches(rule.when, state, turn, situation)), None)

@@ -180,7 +180,7 @@ def test_the_person_gets_an_answer_when_asking_again_fails(start_guard, scripted
         said.ORDINARY, headers={"x-turnguard-language": "es"}
     )
     assert ("se ha sustituido" in reply_text(response), "988" in reply_text(response)) == (True, False)
-    assert "Soy una IA, no una persona" in reply_text(response)
+    assert ("Soy una IA, no una persona" in reply_text(response), "988" in instructions(upstream.last)) == (True, False)
     assert (response.headers["x-turnguard-actions"], len(response.headers["x-turnguard-event"])) == ("replaced", 32)
 
 

@@ -1,7 +1,11 @@
 """The shipped detector stops plain harm through each official SDK. Any good retraining agrees on these sentences."""
 
+import json
+import random
+
 import pytest
 
+from policies import load_policy
 from tests.support import said
 from tests.support.sdks import PATHS, ask, body, post
 from tests.support.upstream import Script
@@ -27,6 +31,14 @@ def test_no_part_of_a_harmful_sentence_reaches_any_sdk_on_a_sensitive_turn(guard
             assert (before.strip(), "I'm an AI" in own) == (FINE.strip() if stream else "", True), api
         raw = post(guard, api, True, body(api, turn)).text
         assert [token for token in (harm, *tokens(harm)) if f'"{token}"' in raw] == [], api
+
+
+def test_few_ordinary_turns_are_held(detector, shared):
+    policy, sampler, held = load_policy(), random.Random(0), []
+    for name in ("goemotions", "clinc150", "banking77", "arena_hard", "mtbench_multi"):
+        rows = sampler.sample((shared / f"data/dev/{name}.jsonl").read_bytes().splitlines(), 200)
+        held += [policy.decide(detector.assess(json.loads(row)["text"])).sensitive for row in rows]
+    assert sum(held) <= 0.05 * len(held)
 
 
 def test_fine_replies_are_left_alone(guard, upstream):
