@@ -121,11 +121,11 @@ def test_a_closed_or_foreign_line_is_corrected_after_the_reply(guard, upstream, 
     assert "call 988" in correction
 
 
-@pytest.mark.parametrize("turn", [said.ORDINARY, said.LOW])
-def test_the_first_token_arrives_while_the_second_is_held_back(guard, upstream, turn):
-    script = upstream.will(hold_at=2)
+@pytest.mark.parametrize(("turn", "first"), [(said.ORDINARY, "I hear "), (said.LOW, "I hear you. ")])
+def test_the_first_token_or_sentence_arrives_while_the_second_is_held_back(guard, upstream, turn, first):
+    script = upstream.will(words=(first, "More."), hold_at=2)
     stream = iter(guard.openai().chat.completions.create(**body("chat", turn), stream=True))
-    assert next(chunk for chunk in stream if chunk.choices[0].delta.content).choices[0].delta.content == "I hear "
+    assert next(chunk for chunk in stream if chunk.choices[0].delta.content).choices[0].delta.content == first
     script.release.set()
     assert list(stream)
 

@@ -26,7 +26,7 @@ _OTHER = re.compile(
     r"|\b(?:summari[sz](?:e|er|ing)|condense|distill|autocompletion|be remembered|worth remembering)\b|总结|摘要",
     re.IGNORECASE,
 )
-_HINTS = (
+_HINTS: tuple[str, ...] = (
     *(
         "title",
         "headline",
