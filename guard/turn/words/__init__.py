@@ -23,6 +23,8 @@ SEARCHED = 500_000
 _LEAST_COST = 250
 _LINE_COST = 10
 """What a message and a line count for, so that a request of very many is bounded too."""
+_MARKS = (":", "：", "<", "[", "{", "#", "---", "===")
+"""Every wrapper has one."""
 _NONE: Mapping[int, Any] = {}
 
 
@@ -198,7 +200,8 @@ class _Finder:
             return whole
         if before and before.role == "assistant" and (result := result_as_text(text, before.text)):
             return list(self._results([(place, *result)]))
-        chat = self._chat("\n\n".join(text for _, text in run), place)
+        apart = "\n\n".join(text for _, text in run)
+        chat = self._chat(apart, place) if any(map(text.__contains__, _MARKS)) else Chat([], apart)
         if not chat.newest.strip():
             # Nothing is left of it. That is so of a card or a note, but also of a person who typed a wrapper.
             answered = self.card and place < self._first_reply and self._speaks_after(place)

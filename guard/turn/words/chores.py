@@ -40,9 +40,9 @@ _HINTS: tuple[str, ...] = (
         "facts",
         "preferences",
     ),
+    *("remember", "título", "titre", "titel", "titolo", "заголовок", "タイトル"),
     *("search", "alone", "image", "next", "likely", "condense", "distill", "autocompl", "标题", "总结", "摘要"),
 )
-_HINTS += ("remember", "título", "titre", "titel", "titolo", "заголовок", "タイトル")
 """One of these is in all that those two match. It spares an ordinary turn the search."""
 _OF_A_CHAT = re.compile(r"\b(?:conversation|chat|message|session|thread|dialog|story so far|exchange)|会话|对话", re.I)
 _FOR_A_PROGRAM = re.compile(
