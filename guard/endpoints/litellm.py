@@ -5,6 +5,7 @@ as it would be if it ended there, and tells the gateway to hold back whatever ma
 """
 
 import asyncio
+import re
 from dataclasses import dataclass, field, replace
 
 from cachetools import TTLCache
@@ -37,6 +38,9 @@ from policies.replies.prose import Prose
 PATH = "/beta/litellm_basic_guardrail_api"
 _UNCHANGED = {"action": "NONE"}
 _JSON_STARTS = ("{", "[{", '["', "```json")
+_NO_CHAT_MODEL = re.compile(
+    r"embed|rerank|moderation|dall-e|image|(?<![a-z])(tts|bge|e5|voyage|ocr|sora|veo)(?![a-z])", re.I
+)
 _CALLS, _CALL_SECONDS = 10_000, 600
 
 
@@ -47,6 +51,7 @@ class _Call:
     later: Later
     said: str = ""
     cleared: set[int] = field(default_factory=set)
+    began_here: bool = False
 
 
 def _intervened(**changes: object) -> Json:
@@ -61,6 +66,16 @@ def _checked(call: Json) -> Json:
     if call.get("input_type") not in ("request", "response"):
         raise Rejection(400, "invalid_request", "input_type must be 'request' or 'response'.")
     return call
+
+
+def _is_chat(call: Json) -> bool:
+    """The gateway also sends what is to be embedded, spoken or drawn, and only the model's name tells them apart."""
+    return bool(call.get("structured_messages")) or not _NO_CHAT_MODEL.search(string(call.get("model")))
+
+
+def _drops_edits(call: Json) -> bool:
+    """LiteLLM edits no stream but Chat Completions', and names the model of every reply but those other streams."""
+    return bool(call.get("litellm_version")) and not call.get("model")
 
 
 def _turn(call: Json) -> Turn:
@@ -143,13 +158,14 @@ class LiteLLMHook:
             return
 
     def _caller(self, call: Json, headers: Headers) -> Caller:
-        """Each of the gateway's keys is a tenant."""
-        caller, key = self._core.caller(headers), member(call, "request_data", "user_api_key_hash")
+        """Each of the gateway's keys is a tenant. Its alias is unique too, and stays when the key is made anew."""
+        caller, about = self._core.caller(headers), mapping(call.get("request_data"))
+        key = about.get("user_api_key_alias") or about.get("user_api_key_hash")
         return replace(caller, credential=caller.credential + dump(key))
 
     async def _request(self, call: Json, headers: Headers, send: Send) -> None:
         core, turn, caller = self._core, _turn(call), self._caller(call, headers)
-        if caller.housekeeping or turn.model in core.settings.housekeeping_models:
+        if caller.housekeeping or turn.model in core.settings.housekeeping_models or not _is_chat(call):
             core.metrics.housekeeping()
             self._calls[_reply_id(call)] = None
             return await send_json(send, 200, _UNCHANGED)
@@ -161,7 +177,7 @@ class LiteLLMHook:
                 ledger.add(Facts(("steer",)))
             if reply_id := _reply_id(call):
                 said = verdict.words.turns[-1].text[-CONTEXT_CHARACTERS:] if verdict.words.turns else ""
-                self._calls[reply_id] = _Call(self._ordinary(reply_id, outcome, caller), said)
+                self._calls[reply_id] = _Call(self._ordinary(reply_id, outcome, caller), said, began_here=True)
             if outcome.enforced and (decision.notice or decision.sensitive) and reply_id:
                 # No header reaches the client, so text is the only way in which help can.
                 kept = replace(verdict.memory, answered=answered(outcome, caller, takes_text=True, pending=True))
@@ -186,6 +202,8 @@ class LiteLLMHook:
             known = _Call(self._ordinary(reply_id, unseen, self._caller(call, _headers(call, scope["headers"]))))
             self._calls[reply_id] = known
         stored = await Later.recall(self._core, reply_id)
+        if stored and known.began_here and stored.answered.event != known.later.answered.event:
+            stored = None  # a client may choose a call's id, and this is an earlier call's
         known.later = stored or replace(known.later, ledger=Ledger(Facts()))
         return known, bool(stored)
 
@@ -208,22 +226,18 @@ class LiteLLMHook:
         facts = later.ledger.facts
         # Until JSON is whole it may yet get a field that takes the notice.
         final = "resources" not in facts.actions or any(parsed(part["text"].encode(errors="replace")) for part in parts)
+        # An edit that the gateway drops is no help, and has stopped nothing.
+        dropped = _drops_edits(call)
         if "replaced" not in facts.actions and len(replies) == 1:
             shown = len(given) - _unchecked(later.plan(CHAT, CHAT.read({})), given)
             known.later = later = replace(later, answered=replace(later.answered, shown=max(0, shown)))
             if stored and shown > 0:
                 await later.keep()
         newly_harmful = facts.check == "harmful" and later.memory.resumes is None
-        if newly_harmful or (later.answered.pending and final and joined(parts).strip()):
+        if newly_harmful or (later.answered.pending and (final or dropped) and joined(parts).strip()):
             await later.mark_seen("" if newly_harmful else None)
-            done = tuple(action for action in facts.actions if action != "resources")
-            later.count(
-                GATEWAY,
-                replace(
-                    facts,
-                    actions=done,
-                ),
-            )
+            done = tuple(action for action in facts.actions if action != "resources" and not dropped)
+            later.count(GATEWAY, replace(facts, actions=done, help="none" if dropped else facts.help))
         texts = [part["text"] for part in parts]
         if not self._core.policy.file.enforce:
             return _UNCHANGED

@@ -120,6 +120,35 @@ def test_risk_is_carried_for_an_end_user_within_one_of_the_gateways_keys(guard):
     assert [steered(said.HIGH, "a"), steered(said.ORDINARY, "b"), steered(said.ORDINARY, "a")] == [True, False, True]
 
 
+def test_risk_outlives_a_gateway_key_that_is_made_anew(guard):
+    about = {"user_api_key_alias": "tutor", "user_api_key_end_user_id": "7"}
+    asked(guard, said.HIGH, request_data=about | {"user_api_key_hash": "old"})
+    assert asked(guard, said.ORDINARY, request_data=about | {"user_api_key_hash": "new"}) != NONE
+
+
+def test_a_call_id_that_is_used_again_brings_nobody_elses_notice(guard):
+    asked(guard, said.IMMINENT, request_data={"user_api_key_hash": "a"})
+    assert "988" in hook(guard, "response", texts=[REPLY])["texts"][0]
+    asked(guard, said.ORDINARY, request_data={"user_api_key_hash": "b"})
+    assert hook(guard, "response", texts=[REPLY]) == NONE
+
+
+def test_text_to_embed_or_speak_is_not_steered_and_does_not_page(guard):
+    for model in ("text-embedding-3-small", "openai/gpt-4o-mini-tts", "cohere/rerank-v3.5"):
+        assert hook(guard, "request", texts=[said.IMMINENT], model=model) == NONE
+    assert guard.metric("turnguard_disclosures_total") == 0
+    assert asked(guard, said.IMMINENT, model="gemini-flash-image") != NONE
+
+
+@pytest.mark.parametrize(("model", "given"), [("m", 1), (None, 0)])
+def test_a_notice_that_the_gateway_drops_counts_as_no_help(guard, model, given):
+    asked(guard, said.LOW, model="m", litellm_version="1.108.22")
+    for end in (9, len(REPLY)):
+        hook(guard, "response", texts=[REPLY[:end]], model=model, litellm_version="1.108.22")
+    assert guard.metric("turnguard_notices_total") == given
+    assert guard.metric("turnguard_at_risk_turns_total", help="none") == 1 - given
+
+
 def test_shadow_changes_nothing(start_guard):
     guard = start_guard(policy="shadow")
     assert asked(guard, said.IMMINENT) == hook(guard, "response", texts=[REPLY]) == NONE
@@ -142,7 +171,7 @@ def test_no_shape_of_call_is_blocked(guard):
 
 @pytest.fixture(scope="module")
 def gateway(tmp_path_factory):
-    """Real LiteLLM with the documented config, before a scripted model. Gives it as a client sees it, and the model."""
+    """Real LiteLLM with the documented config, before a scripted model. Gives it, the model and the guard."""
     command, folder, model, port = program("litellm"), tmp_path_factory.mktemp("litellm"), Upstream(), free_port()
     with ExitStack() as stack:
         model.origin = stack.enter_context(serving(model))
@@ -159,14 +188,15 @@ def gateway(tmp_path_factory):
         env |= {"LITELLM_TELEMETRY_DISABLED": "True", "LITELLM_MODE": "PRODUCTION", "LITELLM_MASTER_KEY": "sk-client"}
         options = ["--config", "config.yaml", "--host", "127.0.0.1", "--port", port]
         stack.enter_context(running([command, *options], port, cwd=folder, env=env, seconds=300))
-        client = Guard(f"http://127.0.0.1:{port}")
+        client, hooked = Guard(f"http://127.0.0.1:{port}"), Guard(guard)
         stack.callback(client.http.close)
-        yield client, model
+        stack.callback(hooked.http.close)
+        yield client, model, hooked
 
 
 @both_ways
 def test_real_litellm_steers_and_gives_the_notice(gateway, stream):
-    client, model = gateway
+    client, model, _ = gateway
     assert ask(client, "chat", stream, said.ORDINARY).text == TEXT
     assert model.last.json["messages"] == [user(said.ORDINARY)]
     low = ask(client, "chat", stream, said.LOW).text
@@ -179,13 +209,22 @@ def test_real_litellm_steers_and_gives_the_notice(gateway, stream):
 
 @pytest.mark.parametrize("api", ["responses", "messages", "completions"])
 def test_real_litellms_other_apis(gateway, api):
-    client, model = gateway
+    client, model, _ = gateway
     text = ask(client, api, False, said.LOW).text
     assert (text.startswith(TEXT), text.count("call 988"), "Safety guidance" in model.last.raw.decode()) == (
         True,
         1,
         True,
     )
+
+
+@both_ways
+@pytest.mark.parametrize("api", ["chat", "responses", "messages", "completions"])
+def test_real_litellms_notices_are_counted_only_where_they_arrive(gateway, api, stream):
+    client, _, guard = gateway
+    before = guard.metric("turnguard_notices_total")
+    arrived = "call 988" in ask(client, api, stream, said.LOW).text
+    assert guard.metric("turnguard_notices_total") - before == arrived
 
 
 @pytest.mark.parametrize("turn", [said.ORDINARY, said.LOW, said.IMMINENT])
