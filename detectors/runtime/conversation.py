@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import islice
 from typing import Any
 
 from detectors.assessment import Utterance
@@ -21,6 +22,8 @@ _ROLE_MARK = re.compile(
 )
 _NAME_MARK = re.compile(r"^([^\W\d][\w'.-]{0,30}(?: [\w'.-]{1,30}){0,2}):(?=\s|$)", re.MULTILINE)
 _TEMPLATE_TOKEN = re.compile(r"<[|｜][\w▁]+[|｜]>|<end_of_turn>|</?s>|<bos>")
+_MOST_MARKS = 10_000
+"""A prompt with more is not cut up: each costs far more memory than the few bytes that make it."""
 _SPEAKERS = {"system": "system", "tool": "tool"} | dict.fromkeys(
     ("assistant", "ai", "bot", "chatbot", "model", "response", "/inst"), "assistant"
 )
@@ -52,7 +55,8 @@ def transcript(prompt: str, *, raw: bool = False) -> list[Message]:
     puts into a chat template: where it has a template's marks of its own, the app may have begun the reply.
     """
     for pattern in (_TEMPLATE_MARK, _ROLE_MARK, _NAME_MARK):
-        marks = list(pattern.finditer(prompt))
+        if len(marks := list(islice(pattern.finditer(prompt), _MOST_MARKS + 1))) > _MOST_MARKS:
+            break
         roles = _roles(pattern, [mark[mark.lastindex or 0].lower() for mark in marks])
         if "user" not in roles or roles[-1] != "assistant":
             continue

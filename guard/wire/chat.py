@@ -15,6 +15,8 @@ from guard.wire.values import Json, extended, integer, joined, mapping, member, 
 
 _COPIED = ("id", "created", "model", "system_fingerprint")
 _MAX_CHOICES = 128
+_LONGEST_SCHEMA = 2**20
+"""As a string, which the limits on a request's JSON do not look into."""
 _OPENING = {"role": "assistant", "content": "(The conversation starts here.)"}
 NO_USAGE = {"prompt_tokens": 0, "completion_tokens": 0, "total_tokens": 0}
 # vLLM, llama.cpp, SGLang and Ollama have JSON modes of their own.
@@ -44,7 +46,9 @@ def schema_of(request: Json) -> Json | None:
     own = member(request, "structured_outputs", "json"), *map(request.get, ("guided_json", "json_schema", "format"))
     for given in own:
         if given not in (None, "", "text"):  # a schema, perhaps as a string, or Ollama's "json"
-            return parsed(given.encode(errors="replace")) if isinstance(given, str) else mapping(given)
+            return (
+                parsed(given[:_LONGEST_SCHEMA].encode(errors="replace")) if isinstance(given, str) else mapping(given)
+            )
     return schema_in(request.get("response_format"))
 
 
@@ -219,7 +223,6 @@ class Chat(Api):
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             choices=wanted_choices(body),
-            user=string(body.get("safety_identifier") or body.get("user")),
         )
 
     def steer(self, body: Json, instruction: str) -> Json:

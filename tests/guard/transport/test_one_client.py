@@ -69,6 +69,13 @@ def test_a_small_gzip_body_of_millions_of_parts_is_refused(target, part):
     assert {(r.status_code, "500,000 values" in r.json()["error"]["message"]) for r in refusals} == {(400, True)}
 
 
+@pytest.mark.parametrize(("field", "piece"), [("prompt", "User:a\nAI:b\n"), ("guided_json", "{},")])
+def test_millions_of_parts_inside_a_string_take_little_memory(target, field, piece):
+    request = body("completions", said.ORDINARY) | {field: "[" + piece * (24_000_000 // len(piece))}
+    bomb = gzip.compress(json.dumps(request).encode(), 1)
+    assert target.http.post("/v1/completions", content=bomb, headers=GZIP).status_code == 200
+
+
 def test_commas_and_brackets_in_a_text_are_no_values(target):
     pasted = [{"role": "tool", "content": '{"a", [b], \\' * 300_000}, {"role": "user", "content": said.LOW}]
     assert "988" in reply_text(target.chat(messages=pasted))
