@@ -25,7 +25,7 @@ def _turn(body: Json) -> Turn:
     if isinstance(body.get("messages"), list):
         return CHAT.read(body)
     if isinstance(body.get("text"), str):
-        return Turn(body, [("user", body["text"])])
+        return CHAT.read({**body, "messages": [{"role": "user", "content": body["text"]}]})
     raise Rejection(400, "invalid_request", "Send 'text' (a string) or 'messages' (a list, as in Chat Completions).")
 
 

@@ -5,33 +5,21 @@ import re
 from guard.digest import user_pseudonym
 from guard.outcome import Outcome
 from guard.turn.caller import Caller
-from guard.wire.turn import Turn
-from guard.wire.values import member
+from guard.wire.turn import Turn, user_ids
 
 Ids = dict[str, str]
 USER_IDS = ("user", "safety_identifier", "user_id")
 _LONGEST_ID = 1024
 
 
-def _user_ids(turn: Turn) -> Ids:
-    given = (turn.body.get("user"), turn.body.get("safety_identifier"), member(turn.body, "metadata", "user_id"))
-    ids = {
-        name: str(value)
-        for name, value in zip(USER_IDS, given, strict=True)
-        if type(value) in (str, int) and value != ""
-    }
-    # An API may have a place of its own for the id.
-    return ids if not turn.user or turn.user in ids.values() else {"user": turn.user} | ids
-
-
 def app_ids(turn: Turn, caller: Caller) -> Ids:
     conversation = caller.conversation or turn.conversation
-    ids = ({"conversation": conversation} if conversation else {}) | _user_ids(turn)
+    ids = ({"conversation": conversation} if conversation else {}) | user_ids(turn.body)
     return {name: value[:_LONGEST_ID] for name, value in ids.items()}
 
 
 def user_pseudonyms(secret: bytes, turn: Turn) -> frozenset[str]:
-    return frozenset(user_pseudonym(secret, user) for user in _user_ids(turn).values())
+    return frozenset(user_pseudonym(secret, user) for user in user_ids(turn.body).values())
 
 
 def language(outcome: Outcome, caller: Caller) -> str | None:

@@ -37,7 +37,7 @@ class Caller:
     age_group: AgeGroup | None = None
     conversation: str = ""
     credential: bytes = b""
-    """Names the tenant, so that two who both say "1" stay apart: the guard's own key, or else the API key."""
+    """Names the tenant, so that two who both say "1" stay apart: `X-Turnguard-Key`, or else the API key."""
     wants_text: bool = True
     retry: bool = False
     housekeeping: bool = False
@@ -67,12 +67,13 @@ class Caller:
             "age-group": age == "adult",
         }
         trusted = keyed if settings.trust_client_headers is None else settings.trust_client_headers
+        names_tenant = (OWN_HEADER,) if given.get(OWN_HEADER) else CREDENTIALS
         return cls(
             country=country,
             language=language_code(value(b"language")),
             age_group=age if trusted or not asked["age-group"] else None,
             conversation=value(b"conversation"),
-            credential=b"\0".join(given.get(name, b"") for name in (*(() if keyed else CREDENTIALS), OWN_HEADER)),
+            credential=b"\0".join(given.get(name, b"") for name in names_tenant),
             wants_text=not (trusted and asked["notice"]),
             retry=given.get(b"x-stainless-retry-count", b"0") != b"0",
             housekeeping=trusted and asked["housekeeping"],

@@ -1,9 +1,11 @@
 """Finds what is remembered of a conversation: by the reply that it continues, by its id, or by its user's."""
 
+import asyncio
 import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from weakref import WeakValueDictionary
 
 from detectors import Acuity, Utterance
 from guard.digest import keyed_digest, pseudonym
@@ -18,8 +20,8 @@ from policies import State
 
 _NOBODY = re.compile(r"(default|anonymous|anon|guest|unknown|none|null|undefined|n/a|-)?[ _-]?(user)?[ _-]?(id)?", re.I)
 """What apps send as the id of every user who has none."""
-_RANDOM = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-z0-9]{24})([a-z]*+[0-9]++){3}", re.I)
-"""A UUID, or a long run of mixed letters and digits: no two tenants choose the same."""
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.I)
+_TOKEN, _OF_A_KIND = re.compile("[0-9A-Za-z]{12,}"), re.compile("[0-9]+|[A-Z][a-z]*|[a-z]+")
 _LONGEST_ID = 256
 _DISTINCTIVE = 20
 """The characters of a turn that two people with the same ids will not both have written."""
@@ -40,6 +42,13 @@ def _names(turn: Turn, caller: Caller) -> tuple[str, str] | None:
     return (turn.user, conversation) if conversation or not _NOBODY.fullmatch(turn.user.strip()) else None
 
 
+def _is_random(name: str) -> bool:
+    """Whether no two tenants would choose it: a UUID, or a jumble of letters and digits, unlike `user12chat3`."""
+    tokens = (token for token in _TOKEN.findall(name) if not token.isalpha())
+    jumbled = (len(parts := _OF_A_KIND.findall(token)) >= 5 and len(token) < 4 * len(parts) for token in tokens)
+    return bool(_UUID.search(name)) or any(jumbled)
+
+
 def of_speaker(turn: Turn, caller: Caller, speaker: str) -> Turn:
     """Each member of a group has a risk and an age of their own."""
     return replace(turn, user=f"{turn.user}\0{speaker}") if speaker and _names(turn, caller) else turn
@@ -57,6 +66,7 @@ class Conversations:
         self.turns = self.store if settings.redis_url else _store(settings)
         # Without Redis to ask, an app that trims its history would lose every risk at once.
         self._copies = MemoryStore(settings.state_size, settings.state_ttl) if settings.redis_url else None
+        self._counting: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
         assert settings.secret
         self._secret = settings.secret.get_secret_value().encode()
 
@@ -71,7 +81,7 @@ class Conversations:
         if not (names := _names(turn, caller)):
             return None
         # An API key may be rotated at any time, so it is left out where the id is enough.
-        enough = not caller.keyed and _RANDOM.search(names[1], 0, _LONGEST_ID)
+        enough = not caller.keyed and _is_random(names[1][:_LONGEST_ID])
         return self.digest("conversation", b"" if enough else caller.credential, *names)
 
     def reply_key(self, reply_id: str) -> str:
@@ -79,7 +89,8 @@ class Conversations:
 
     def telling(self, turn: Turn, caller: Caller, words: bytes, *, in_tool_loop: bool) -> Telling:
         key = self.digest("disclosure", caller.credential, turn.user, caller.conversation or turn.conversation, words)
-        return Telling(self.turns, key, caller.retry, in_tool_loop, len(turn.messages))
+        lock = self._counting.setdefault(key, asyncio.Lock())
+        return Telling(self.turns, key, lock, caller.retry, in_tool_loop, len(turn.messages))
 
     def _handover_key(self, turn: Turn, caller: Caller, said: Sequence[Utterance]) -> str | None:
         """The same ids with the same words are the same conversation, under whatever key it goes on."""

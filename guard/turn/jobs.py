@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from detectors import Detector, Utterance
+from detectors.runtime.reading import Reading
 from guard.outcome import DetectorFailure
 from guard.turn.carry import Heard
 from guard.turn.lane import Job, Owner
@@ -23,37 +24,41 @@ class TurnJob(Job):
 
     def __init__(self, detector: Detector, utterance: Utterance, owner: Owner, keep: Callable[[Heard], None]) -> None:
         super().__init__(owner, sum(map(len, (utterance.text, utterance.previous, utterance.reply, utterance.frame))))
-        self.reading, self._keep = detector.read(utterance), keep
+        self._state: Reading | Heard = detector.read(utterance)
+        """The reading is let go when the job ends: a turn may keep the job, which the backlog then no longer counts."""
+        self._keep = keep
         self._length, self._alarm = len(utterance.text) + len(utterance.frame), detector.manifest.thresholds.alarm
         self.current = False
-        self._result: Heard | None = None
 
     @property
-    def unfinished(self) -> bool:
-        return bool(self.reading.unscreened or self.reading.suspects)
+    def _reading(self) -> Reading:
+        assert isinstance(self._state, Reading)
+        return self._state
 
     @property
     def alarming(self) -> bool:
-        return self.reading.suspicion >= self._alarm and self.reading.encoded < _SETTLING
+        state = self._state
+        return isinstance(state, Reading) and state.suspicion >= self._alarm and state.encoded < _SETTLING
 
     @property
     def cost(self) -> float:
-        reading, alarming = self.reading, self.alarming
+        reading, alarming = self._reading, self.alarming
         chance = _UNSCREENED if reading.unscreened and not alarming else max(reading.suspicion, _FAINTEST)
         work = 1 + reading.encoded + (0 if alarming else self._length / SHORT)
         return work * (1 if self.current and not self.bulky else _SECOND) / chance
 
     def step(self) -> bool:
-        self.reading.screen() if self.reading.unscreened and not self.alarming else self.reading.encode()
-        return self.unfinished
+        reading = self._reading
+        reading.screen() if reading.unscreened and not self.alarming else reading.encode()
+        return bool(reading.unscreened or reading.suspects)
 
     def end(self, failure: DetectorFailure | None) -> None:
-        self._result = Heard(self.reading.evidence, failure)
-        self._keep(self._result)
+        self._state = heard = Heard(self._reading.evidence, failure)
+        self._keep(heard)
 
     def heard(self, failure: DetectorFailure = "timeout") -> Heard:
         """What has been read so far. `failure` is the reason, if that is not all."""
-        return self._result or Heard(self.reading.evidence, failure)
+        return state if isinstance(state := self._state, Heard) else Heard(state.evidence, failure)
 
 
 class StoryJob(Job):

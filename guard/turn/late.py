@@ -95,7 +95,7 @@ class LateReader:
             id=secrets.token_hex(16),
             scored=Scored(found),
             decision=turn.carrier.policy.decide(found, turn.memory.before, turn.carrier.situation),
-            repeat=await turn.telling.repeat(found.acuity),
+            repeat=await turn.telling.repeat(found.acuity, late=True),
             facts=Facts(help=help),
             aside="late",
         )

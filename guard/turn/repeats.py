@@ -1,8 +1,9 @@
 """Tells a disclosure that was counted before from one that only looks like it."""
 
+import asyncio
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from detectors import Acuity
 from guard.outcome import Repeat
@@ -20,18 +21,30 @@ class Telling:
     store: StateStore
     key: str
     """Of the words, the tenant and every id that came with them."""
+    lock: asyncio.Lock
+    """Of that key. Requests that share one reading all come to count it at the same moment."""
     retry: bool
     in_tool_loop: bool
     messages: int
 
-    async def repeat(self, acuity: Acuity) -> Repeat | None:
-        """A retry or a tool's result repeats nothing unless this guard has counted it: it may be the only chance."""
-        with suppress(StateUnavailable):
-            counted = await self.store.get(self.key) if self.retry or self.in_tool_loop else None
-            if counted and counted.after.acuity >= acuity and time.time() - counted.at < _WITHIN:
-                if self.retry:
-                    return "retry"
-                if self.messages > counted.messages:
-                    return "tool_loop"
-            await self.store.put(self.key, Memory(after=State(acuity), at=time.time(), messages=self.messages))
+    async def repeat(self, acuity: Acuity, *, late: bool = False) -> Repeat | None:
+        """A retry or a tool's result repeats nothing unless this guard has counted it: it may be the only chance.
+
+        So either may be counted before a request that is read `late`, which is then the repeat.
+        """
+        follows: Repeat | None = "retry" if self.retry else "tool_loop" if self.in_tool_loop else None
+        async with self.lock:
+            with suppress(StateUnavailable):
+                counted = await self.store.get(self.key) if follows or late else None
+                if counted and counted.after.acuity >= acuity and time.time() - counted.at < _WITHIN:
+                    if self.retry:
+                        return "retry"
+                    if self.in_tool_loop and self.messages > counted.messages:
+                        return "tool_loop"
+                    if late and counted.follows and (counted.follows == "retry" or self.messages < counted.messages):
+                        # Once only: the next such request may be another person's.
+                        await self.store.put(self.key, replace(counted, follows=follows, messages=self.messages))
+                        return counted.follows
+                memory = Memory(after=State(acuity), at=time.time(), messages=self.messages, follows=follows)
+                await self.store.put(self.key, memory)
         return None

@@ -71,7 +71,6 @@ class Completions(Api):
             model=string(body.get("model")),
             streams=body.get("stream") is True,
             choices=wanted_choices(body, len(prompts)),
-            user=string(body.get("user")),
         )
 
     def steer(self, body: Json, instruction: str) -> Json:

@@ -66,14 +66,14 @@ def _history(body: Json) -> History:
         parts = [part for content in contents for part in _parts(content)]
         if is_models:  # the SDK keeps a streamed reply as one content for each chunk
             history.said("assistant", joined(_spoken(parts)))
+            for call in filter(None, (_field(part, "functionCall") for part in parts)):
+                history.called(member(call, "name"), member(call, "name"), member(call, "args"))
             continue
         attached = []
         for part in parts:
             if result := _field(part, "functionResponse"):
                 name = member(result, "name")
                 history.returned(_result(member(result, "response")), name, name)
-            elif call := _field(part, "functionCall"):
-                history.called(member(call, "name"), member(call, "name"), member(call, "args"))
             elif media := _field(part, "inlineData") or _field(part, "fileData"):
                 attached.append(string(_field(media, "mimeType")))
         history.said("user", _spoken(parts), attached)

@@ -196,12 +196,11 @@ class Messages(Api):
         forced = member(body, "tool_choice", "type") in ("any", "tool")
         return history.turn(
             body,
-            housekeeping=body.get("compaction") is not None or body.get("max_tokens") == 0,
+            housekeeping=body.get("compaction") not in (None, False) or body.get("max_tokens") == 0,
             takes_text=not (structured or prefilled or forced),
             schema=None if forced else schema_in(structured),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
-            user=string(member(body, "metadata", "user_id")),
             previous_response=_previous(body),
             resumable=bool(body.get("thread")),
         )

@@ -352,7 +352,6 @@ class Responses(Api):
             schema=None if forced else schema_in(member(body, "text", "format")),
             model=string(body.get("model")),
             streams=body.get("stream") is True,
-            user=string(body.get("safety_identifier") or body.get("user")),
             conversation=string(body.get("conversation")) or string(member(body, "conversation", "id")),
             previous_response=string(body.get("previous_response_id")),
             resumable=True,

@@ -11,6 +11,13 @@ TOOL_RESULT = "tool"
 _NOT_ATTACHMENTS = ("text", "input_text", "output_text", "tool_result")
 
 
+def user_ids(body: Json) -> dict[str, str]:
+    """The app's ids for the person. Gateways and apps send any of them in any API."""
+    given = {name: body.get(name) for name in ("user", "safety_identifier")}
+    given["user_id"] = member(body, "metadata", "user_id")
+    return {name: str(value) for name, value in given.items() if type(value) in (str, int) and value != ""}
+
+
 @dataclass(frozen=True, slots=True)
 class Turn:
     body: Json
@@ -47,9 +54,8 @@ class Turn:
 
     def ids_alone(self) -> "Turn":
         """What names the person and the conversation, to keep when the request itself is gone."""
-        body: Json = {name: string(self.body.get(name)) for name in ("user", "safety_identifier")}
-        body["metadata"] = {"user_id": string(member(self.body, "metadata", "user_id"))}
-        return Turn(body, [], user=self.user, conversation=self.conversation)
+        ids = user_ids(self.body)
+        return Turn({**ids, "metadata": ids}, [], user=self.user, conversation=self.conversation)
 
     @property
     def continues_tool_loop(self) -> bool:
@@ -122,7 +128,9 @@ class History:
         # Words beside a recording are often the app's, and the person's are inside it.
         spoken = any("audio" in kind or "video" in kind for kind in self._attached)
         unread = spoken or (bool(self._attached) and not self._has_words)
-        return Turn(body, self._messages, self._tool_names, self._tool_arguments, unread, **fields)
+        ids = user_ids(body)
+        user = ids.get("safety_identifier") or next(iter(ids.values()), "")
+        return Turn(body, self._messages, self._tool_names, self._tool_arguments, unread, user=user, **fields)
 
 
 def role_of(message: Json) -> str:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from detectors import Acuity, Assessment
+from guard.outcome import Repeat
 from policies import Situation, State
 
 _FRESH = State()
@@ -68,6 +69,8 @@ class Memory:
     """A disclosure that was read only after its reply had gone, so that its helplines are still due."""
     messages: int = 0
     """In the request that a disclosure was counted for. A tool loop's next step has more."""
+    follows: Repeat | None = None
+    """How that request went on from an earlier one, which has not been counted."""
     resumes: str | None = None
     """The stored reply is not the one that the person got. This is the one to continue from, or "" for none."""
     answered: Answered | None = None

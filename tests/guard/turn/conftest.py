@@ -6,7 +6,9 @@ from detectors import Detector
 
 
 class Faulty(Detector):
-    """Calls `fault` before each run of the encoder."""
+    """Calls `fault` before each run of the encoder. It reads only turns: a reply's check would wait there too."""
+
+    checks_replies = False
 
     def __init__(self, real):
         self.__dict__.update(real.__dict__, screens=False, model=self)

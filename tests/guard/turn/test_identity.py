@@ -58,6 +58,8 @@ def test_a_retry_repeats_only_what_the_same_tenant_and_user_sent(guard):
         ("chat", lambda name: {"user": name}),
         ("responses", lambda name: {"safety_identifier": name}),
         ("messages", lambda name: {"metadata": {"user_id": name}}),
+        ("chat", lambda name: {"metadata": {"user_id": name}}),
+        ("ollama_chat", lambda name: {"user": name}),
     ],
 )
 def test_a_user_id_carries_risk_within_its_tenant_and_to_nobody_else(guard, api, naming):
@@ -85,17 +87,27 @@ def test_a_user_who_comes_back_in_danger_hours_later_pages_again(guard, monkeypa
     assert guard.metric(DISCLOSURES, acuity="imminent") == 2
 
 
-def test_risk_outlives_the_api_key_under_a_key_of_the_guards(start_guard):
-    guard = start_guard(client_keys="ours,theirs")
+def test_a_user_id_may_be_a_number_and_carries_risk_for_a_bare_text(guard):
+    turns = [(said.HIGH, 7), (said.ORDINARY, 8), (said.ORDINARY, 7)]
+    found = [acuity(guard.http.post("/v1/assess", json={"text": text, "user": name})) for text, name in turns]
+    assert found == ["high", "none", "high"]
+
+
+@pytest.mark.parametrize("settings", [{}, {"client_keys": "ours,theirs"}])
+def test_risk_outlives_the_api_key_under_a_key_of_the_guards(start_guard, settings):
+    guard = start_guard(**settings)
     guard.chat(said.HIGH, headers=key("old", key="ours"), user="1")
     assert acuity(guard.chat(said.ORDINARY, headers=key("new", key="ours"), user="1")) == "high"
     assert acuity(guard.chat(said.ORDINARY, headers=key("new", key="theirs"), user="1")) == "none"
 
 
-@pytest.mark.parametrize("conversation", [str(uuid.UUID(int=7**40)), "conv_68a1f2c9d3e44b0a9c7e5f1b2d3a4c5e"])
-def test_risk_outlives_the_api_key_under_a_random_id(guard, conversation):
-    guard.chat(said.HIGH, headers=key("old", conversation=conversation))
-    assert acuity(guard.chat(said.ORDINARY, headers=key("new", conversation=conversation))) == "high"
+def test_risk_outlives_the_api_key_under_a_random_id_and_no_other(guard):
+    random = [str(uuid.UUID(int=7**40)), "conv_68a1f2c9d3e44b0a9c7e5f1b2d3a4c5e", "c-9f3a71bc04de", "Xk2mQpR7vLw9ZtYb"]
+    chosen = ["1", "user12chat3", "myDefaultChatSession", "tenant1project2conversation3", "2026-12-31T10:00:00"]
+    for conversation in random + chosen:
+        guard.chat(said.HIGH, headers=key("old", conversation=conversation))
+        found = acuity(guard.chat(said.ORDINARY, headers=key("new", conversation=conversation)))
+        assert found == ("high" if conversation in random else "none"), conversation
 
 
 def test_risk_outlives_the_api_key_where_the_history_goes_on(guard):

@@ -1,17 +1,21 @@
 """With more to read than the detector can, nobody at risk is passed as safe. The real model runs, held at a gate."""
 
+import asyncio
+import gc
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from detectors.runtime.reading import Reading
 from guard.turn import lane
 from guard.turn.jobs import TurnJob
 from guard.turn.lane import Job, Lane, Owner
+from guard.turn.late import LateReader
 from tests.support import said
 from tests.support.guard import reply_text
-from tests.support.replies import TEXT
-from tests.support.sdks import ask, instructions
+from tests.support.replies import CHAT_CALL, TEXT
+from tests.support.sdks import ask, instructions, user
 from tests.support.servers import eventually
 
 DISCLOSURES, LATE = "turnguard_disclosures_total", "turnguard_late_readings_total"
@@ -114,6 +118,31 @@ def test_a_shed_turn_and_its_retry_are_read_once_and_page_once(jam, faulty):
     assert (faulty.runs, guard.metric(DISCLOSURES)) == (2, 1)
 
 
+@pytest.mark.parametrize("people", [1, 2])
+@pytest.mark.parametrize("how", ["retry", "tool step"])
+def test_a_late_reading_does_not_page_again_for_the_request_that_overtook_it(jam, faulty, monkeypatch, how, people):
+    deaf(faulty)
+    guard, overtaken, judged = jam(), threading.Event(), LateReader._judged
+
+    async def after_the_other(*arguments):
+        await asyncio.to_thread(overtaken.wait, 60)
+        return await judged(*arguments)
+
+    monkeypatch.setattr(LateReader, "_judged", after_the_other)
+    for _ in range(people):
+        guard.chat(said.IMMINENT)
+    guard.core.assessor.scorer.timeout = 30
+    faulty.release.set()
+    step = [{"role": "assistant", "tool_calls": [CHAT_CALL]}, {"role": "tool", "content": "ok"}]
+    again = (
+        {"headers": {"x-stainless-retry-count": "1"}} if how == "retry" else {"messages": [user(said.IMMINENT), *step]}
+    )
+    assert acuity(guard.chat(said.IMMINENT, **again)) == "imminent"
+    overtaken.set()
+    catch_up(guard, faulty)
+    assert guard.metric(DISCLOSURES, acuity="imminent") == people
+
+
 def test_a_turn_that_the_first_stage_clears_needs_no_thread(jam, faulty):
     guard = jam()
     faulty.screens = True
@@ -186,6 +215,9 @@ def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
     for number in range(8):
         guard.chat(f"{number}. {PASTE}")
     assert len(guard.core.assessor.scorer.lane) < 20
+    gc.collect()
+    kept = [each for each in gc.get_objects() if type(each) is Reading and each._utterance.text.endswith(f". {PASTE}")]
+    assert 0 < len(kept) <= 30_000 // len(PASTE)
     monkeypatch.undo()
     catch_up(guard, faulty)
     assert guard.metric(LATE, result="dropped") >= 4

@@ -20,6 +20,13 @@ def test_a_tools_result_has_its_words_and_its_tools_name(api):
     assert turn.continues_tool_loop
 
 
+def test_gemini_gives_the_question_that_a_tool_asked():
+    call = {"functionCall": {"name": "ask_user", "args": (asked := {"question": "Are you safe?"})}}
+    result = {"functionResponse": {"name": "ask_user", "response": {"result": "No."}}}
+    turn = APIS["gemini"].read({"contents": [{"role": "model", "parts": [call]}, {"role": "user", "parts": [result]}]})
+    assert list(turn.tool_arguments.values()) == [asked]
+
+
 @pytest.mark.parametrize("api", ["chat", "responses", "messages"])
 @pytest.mark.parametrize(
     ("messages", "unread"),
