@@ -40,7 +40,8 @@ _CURRENT = re.compile(
 _MENTION = re.compile(r"(?<!\w)<?@!?([\w.-]{1,32})")
 _SO_FAR = re.compile("history|recent|previous|earlier|channel|so far", re.IGNORECASE)
 _IN_GROUP = re.compile(
-    r"\b(?:group (?:chat|conversation)|(?:telegram|whatsapp|signal|chat) group|discord|slack|irc|twitch)\b|\b(?:server|channel)['’]s\b|\b(?:this|a|the) channel\b"
+    r"\b(?:group (?:chat|conversation)|(?:telegram|whatsapp|signal|chat) group|discord|slack|irc|twitch)\b"
+    r"|\b(?:server|channel)['’]s\b|\b(?:this|a|the) channel\b"
     r"|\b(?:several|multiple|many) (?:people|users|members)\b",
     re.IGNORECASE,
 )
