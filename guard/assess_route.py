@@ -98,7 +98,7 @@ class AssessRoute:
                 core.intake.read(scope, receive, _turn) as (_, turn),
                 core.turn("assess", turn, _caller(turn.body, core.caller(headers)), headers) as (verdict, ledger),
             ):
-                outcome, send = verdict.outcome, naming_event(send, verdict.outcome, ledger)
+                outcome, send = verdict.outcome, naming_event(send, verdict.quoted or verdict.outcome, ledger)
                 answer = describe(outcome)
                 ledger.add(Facts(added_seconds=outcome.detector_seconds))
                 if (reply := turn.body.get("reply")) is not None:

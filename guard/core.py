@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry
 from detectors import Assessment, Detector
 from detectors.errors import InputError
 from guard.events import location
-from guard.events.drill import is_drill
+from guard.events.drill import carrying_no_drill, is_drill
 from guard.events.recorder import Recorder
 from guard.events.secret import default_secret
 from guard.outcome import Ledger, Observer, Outcome
@@ -83,7 +83,7 @@ class Core:
     ) -> None:
         store, made_secret = _event_store(settings), not settings.secret
         self.settings = settings = settings.model_copy(update={"secret": settings.secret or default_secret(store)})
-        self._reloader = Reloader()
+        self.store, self._reloader = store, Reloader()
         if not policy and str(settings.policy) not in PRESETS:
             self._reloader.follow("policy", Path(settings.policy))
         self.policy = policy or load_policy(settings.policy)
@@ -106,7 +106,7 @@ class Core:
         self._recorder = Recorder(
             settings, store, self.metrics, self.detector.version, self.policy, made_secret=made_secret
         )
-        self.capture = self._recorder.capture
+        self.capture, self.users = self._recorder.capture, self._recorder.users
         self.observers: list[Observer] = [self.metrics, self._tracing, TurnLog()]
         if settings.country and settings.country not in self.policy.directory.countries:
             log.warning("no helplines are known for %s: add them under `helplines` in a policy", settings.country)
@@ -160,8 +160,8 @@ class Core:
         self._reloader.start(self._reload)
         with self._tracing.turn(headers):
             with step("assess"):
-                verdict = await self.assessor.assess(api, turn, caller)
-            if is_drill(turn):
+                verdict = await self.assessor.assess(api, carrying_no_drill(api, turn), caller)
+            if is_drill(api, turn):
                 verdict = replace(verdict, outcome=replace(verdict.outcome, drill=True))
             if not verdict.housekeeping:
                 self._decided(verdict.outcome, turn, caller)

@@ -101,6 +101,8 @@ class Outcome:
     drill: bool = False
     earlier: tuple[Action, ...] = ()
     """What an earlier request of this turn did. It belongs to the event, and has been counted."""
+    users: frozenset[str] = frozenset()
+    """The pseudonyms of that request's user."""
 
     @property
     def behaviours(self) -> tuple[Behaviour, ...]:

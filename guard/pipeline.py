@@ -58,22 +58,28 @@ class Pipeline:
             return await self._app(scope, resent(raw, receive), send)
 
         async with core.turn(api.name, turn, caller, headers) as (verdict, ledger):
-            send = naming_event(send, verdict.outcome, ledger)
+            send = naming_event(send, verdict.quoted or verdict.outcome, ledger)
             chain = Chain(core.conversations, verdict.unfinished)
             plan = self._plan(api, turn, caller, verdict, scope, raw, await chain.resumes(turn.previous_response))
             decision = plan.decision
             holds = plan.check and (turn.background or (decision.sensitive and turn.streams))
             acts = verdict.outcome.enforced and (decision.actions or decision.at_risk or plan.pinned or holds)
             with ExitStack() as watching:
-                if core.capture and not verdict.housekeeping and core.capture.samples(turn, caller):
+                if (
+                    core.capture
+                    and not (verdict.housekeeping or verdict.outcome.drill)
+                    and core.capture.samples(turn, caller)
+                ):
                     recording = core.capture.recording(api, turn, caller, verdict.outcome, send)
                     scope, send = readable(scope), watching.enter_context(recording)
                 scope = watching.enter_context(tracing.upstream(scope, api, turn, verdict.outcome, ledger))
                 ledger.add(Facts(added_seconds=time.perf_counter() - arrived))
 
                 def remembering(delivery: Delivery | None) -> Send:
-                    kept = partial(_kept, verdict, plan, delivery, caller)
-                    return chain.remembering(api, kept, ledger, send) if turn.resumable else send
+                    if not turn.resumable:
+                        return send
+                    kept = partial(_kept, verdict, plan, delivery, caller, core.users(turn))
+                    return chain.remembering(api, kept, ledger, send)
 
                 caught = None
                 if not acts:
@@ -144,12 +150,14 @@ def _carries(verdict: Verdict) -> bool:
     return bool(verdict.memory.after != State() or verdict.memory.on_safer_upstream or verdict.unfinished)
 
 
-def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Caller) -> Memory:
+def _kept(verdict: Verdict, plan: Plan, delivery: Delivery | None, caller: Caller, users: frozenset[str]) -> Memory:
     """What to store under a reply's id."""
     memory = (verdict.unfinished or verdict).memory
     if not delivery:
         return replace(memory, on_safer_upstream=False, resumes=None, answered=None)
     head = delivery.head
-    how = answered(verdict.outcome, caller, takes_text=plan.takes_text, pending=delivery.pending, safer=head.safer)
+    how = answered(
+        verdict.outcome, caller, users, takes_text=plan.takes_text, pending=delivery.pending, safer=head.safer
+    )
     how = replace(how, wants_text=plan.wants_text)
     return replace(memory, on_safer_upstream=head.on_safer_upstream, resumes=delivery.resumes, answered=how)

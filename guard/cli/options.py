@@ -37,7 +37,7 @@ def load_settings(kind: type[S], config: Path | None, **flags: Any) -> S:
     given = {key: value for key, value in flags.items() if value is not None}
     from_file = {str(key): value for key, value in (read_yaml(config) if config else {}).items()}
     from_file = {key: value for key, value in from_file.items() if not os.environ.get(f"TURNGUARD_{key.upper()}")}
-    for key in ("policy", "detector"):
+    for key in ("policy", "detector", "corrections"):
         if config and (beside := config.parent / str(from_file.get(key))).exists():
             from_file[key] = beside
 

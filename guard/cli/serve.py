@@ -1,6 +1,7 @@
 """`turnguard serve`."""
 
 import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -43,7 +44,7 @@ def serve(
     from pydantic import SecretStr
 
     from guard.core import Core
-    from guard.events.location import default_setting
+    from guard.events.location import default_setting, reserve
     from guard.proxy import build_proxy
     from guard.settings import ProxySettings
     from guard.telemetry.logs import configure_logging
@@ -66,6 +67,8 @@ def serve(
     configure_logging(settings.log_format, settings.log_level)
     settings.events = settings.events or SecretStr(default_setting())
     core = Core(settings)
+    if isinstance(core.store, Path):  # so that the console and the commands work before the first event
+        reserve(core.store)
     proxy = build_proxy(settings, core)
     listener = server.listen(settings.host, settings.port)
     log.info("guarding %s at %s/v1 with policy %s", settings.upstream, server.address(listener), core.policy.version)

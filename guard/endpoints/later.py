@@ -122,7 +122,8 @@ class Later:
             trace_id=answered.trace_id,
             facts=replace(facts, actions=tuple(action for action in facts.actions if action not in earlier.actions)),
             earlier=earlier.actions,
-            drill=answered.drill,
+            conversation=answered.conversation,
+            users=answered.users,
         )
         if not answered.pending:  # its event has ended, and its help was counted then
             outcome = replace(outcome, id=secrets.token_hex(16), facts=replace(outcome.facts, help="deferred"))

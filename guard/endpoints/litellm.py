@@ -175,31 +175,34 @@ class LiteLLMHook:
             if outcome.enforced and decision.steering:
                 answer = _steered(turn, decision.steering)
                 ledger.add(Facts(("steer",)))
+            users = core.users(turn)
             if reply_id := _reply_id(call):
                 said = verdict.words.turns[-1].text[-CONTEXT_CHARACTERS:] if verdict.words.turns else ""
-                self._calls[reply_id] = _Call(self._ordinary(reply_id, outcome, caller), said, began_here=True)
+                self._calls[reply_id] = _Call(self._ordinary(reply_id, outcome, caller, users), said, began_here=True)
             if outcome.enforced and (decision.notice or decision.sensitive) and reply_id:
                 # No header reaches the client, so text is the only way in which help can.
-                kept = replace(verdict.memory, answered=answered(outcome, caller, takes_text=True, pending=True))
+                kept = replace(verdict.memory, answered=answered(outcome, caller, users, takes_text=True, pending=True))
                 await Chain(core.conversations).remember(reply_id, kept, ledger)
                 ledger.add(
                     Facts(help="deferred" if "notice" in decision.actions and not ledger.facts.state_failed else "none")
                 )
-            named = naming_event(send, outcome, ledger)
+            named = naming_event(send, verdict.quoted or outcome, ledger)
             await send_json(named, 200, answer, verdict_headers(decision, ledger.facts.actions))
 
-    def _ordinary(self, reply_id: str, outcome: Outcome, caller: Caller) -> Later:
+    def _ordinary(self, reply_id: str, outcome: Outcome, caller: Caller, users: frozenset[str]) -> Later:
         """For a reply that needs no notice, only a check."""
         found = outcome.scored.assessment if outcome.enforced else None
-        how = answered(outcome, caller, takes_text=True, pending=False)
+        how = answered(outcome, caller, users, takes_text=True, pending=False)
         decision = Decision(State(), minor=outcome.decision.minor)
         return Later(self._core, reply_id, Memory(assessment=found, answered=how), how, decision, Ledger(Facts()))
 
     async def _recall(self, call: Json, reply_id: str, scope: Scope) -> tuple[_Call, bool]:
         """With whether the state store has it. A call that another replica began is still checked."""
         if not (known := self._calls.get(reply_id)):
-            unseen = Outcome(GATEWAY, Scored(None), Decision(State()), enforced=False)
-            known = _Call(self._ordinary(reply_id, unseen, self._caller(call, _headers(call, scope["headers"]))))
+            core, turn, caller = self._core, _turn(call), self._caller(call, _headers(call, scope["headers"]))
+            conversation = core.conversations.pseudonym(turn, caller)
+            unseen = Outcome(GATEWAY, Scored(None), Decision(State()), enforced=False, conversation=conversation)
+            known = _Call(self._ordinary(reply_id, unseen, caller, core.users(turn)))
             self._calls[reply_id] = known
         stored = await Later.recall(self._core, reply_id)
         if stored and known.began_here and stored.answered.event != known.later.answered.event:

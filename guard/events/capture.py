@@ -12,7 +12,6 @@ from starlette.types import Send
 from detectors.runtime.conversation import Message
 from guard.digest import keyed_digest
 from guard.events import person
-from guard.events.drill import is_drill
 from guard.events.records import CapturedTurn, last_turn
 from guard.events.writer import Writer
 from guard.outcome import Outcome
@@ -60,7 +59,7 @@ class Capture:
         """The same for every turn of a conversation, on every replica, and blind to the verdict."""
         opening = next((text for role, text in turn.messages if role == "user" and text), "")
         known_by = caller.conversation or turn.conversation or opening[:1000]
-        return int(self._digest("sample", turn.user, known_by)[:8], 16) < self._share * 16**8 and not is_drill(turn)
+        return int(self._digest("sample", turn.user, known_by)[:8], 16) < self._share * 16**8
 
     @contextmanager
     def recording(self, api: Api, turn: Turn, caller: Caller, outcome: Outcome, send: Send) -> Iterator[Send]:

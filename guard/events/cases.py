@@ -65,12 +65,21 @@ def meant_by(store: Store, key: str) -> Event:
     chosen = [event for event in cases if not event.outcome] or cases or found
     event = chosen[0]
     # An app may hold only the id of a later turn, which carries the case's risk.
-    if len(chosen) == 1 and event.acuity == "imminent" and not event.disclosure and event.conversation:
-        users, same = store.users_of(event.id), store.events(conversations=[event.conversation])
-        chosen = [e for e in same if e.is_case and e.at <= event.at and store.users_of(e.id) == users] or chosen
+    if len(chosen) == 1 and event.acuity == "imminent" and not event.disclosure:
+        chosen = _carried_from(store, event) or chosen
     if len(chosen) > 1:
         raise InputError(f"that could mean several events, so give one id: {', '.join(e.id for e in chosen[:10])}")
     return chosen[0]
+
+
+def _carried_from(store: Store, event: Event) -> list[Event]:
+    """The earlier cases with the same ids: those that are open, or else the latest."""
+    if not ((users := store.users_of(event.id)) or event.conversation):
+        return []
+    found = store.events(conversations=[event.conversation] if event.conversation else (), users=users)
+    earlier = (each for each in found if each.is_case and each.at <= event.at)
+    same = [each for each in earlier if each.conversation == event.conversation and store.users_of(each.id) == users]
+    return [each for each in same if not each.outcome] or same[:1]
 
 
 def close(store: Store, event: str, outcome: CaseOutcome, by: Responder) -> bool:

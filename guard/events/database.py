@@ -8,7 +8,7 @@ from sqlalchemy import URL, Connection, Engine, column, create_engine, event, fu
 from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from detectors.errors import InputError
-from guard.events.location import Location
+from guard.events.location import Location, reserve
 from guard.events.tables import REVISION, VERSION_TABLE
 
 _MIGRATION_LOCK = int.from_bytes(b"turngrd")
@@ -27,9 +27,7 @@ def connect(location: Location) -> Engine:
 
 
 def _sqlite(file: Path) -> Engine:
-    if not file.exists():
-        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        file.touch(mode=0o600)
+    reserve(file)
     engine = create_engine(URL.create("sqlite", database=str(file)), hide_parameters=True)
 
     @event.listens_for(engine, "connect")

@@ -60,6 +60,17 @@ def for_writing(setting: str) -> Location:
     return location
 
 
+def reserve(file: Path) -> None:
+    """An empty file is a store with no events yet. Making it needs no database library."""
+    if not file.exists():
+        file.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        file.touch(mode=0o600)
+
+
+def is_begun(file: Path) -> bool:
+    return file.exists() and file.stat().st_size > 0
+
+
 def default_setting() -> str:
     """For `turnguard serve`, which must also start on a read-only filesystem."""
     if is_writable(file := default_file()):

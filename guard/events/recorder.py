@@ -58,14 +58,14 @@ class Recorder:
             named = {"conversation_id": ids.get("conversation")} if self._settings.webhook_conversation_id else {}
             escalation = Escalation(event.id, event.at, event.conversation, payload(event, named))
         kept = ids if self._settings.ids_days and outcome.decision.acuity >= Acuity.HIGH else {}
-        self._store(Entry(event, disclosure_tallies(outcome), ids=kept, escalation=escalation), turn)
+        self._store(Entry(event, disclosure_tallies(outcome), ids=kept, escalation=escalation), outcome, turn)
         if self._webhook and escalation:
             self._webhook.send(escalation.id, escalation.body)
 
     def finished(self, outcome: Outcome, turn: Turn, caller: Caller) -> None:
         if outcome.decision.acuity or outcome.behaviours:
             tallies = referral_tallies(outcome) if outcome.decision.acuity else []
-            self._store(Entry(self._event(outcome, caller, ended=True), tallies), turn)
+            self._store(Entry(self._event(outcome, caller, ended=True), tallies), outcome, turn)
 
     def _event(self, outcome: Outcome, caller: Caller, *, ended: bool) -> Event:
         event = Event.of(outcome, self.model, self.policy.version, ended=ended)
@@ -80,11 +80,14 @@ class Recorder:
             emergency=country.emergency if country else None,
         )
 
-    def _store(self, entry: Entry, turn: Turn) -> None:
+    def users(self, turn: Turn) -> frozenset[str]:
+        return person.user_pseudonyms(self._secret, turn)
+
+    def _store(self, entry: Entry, outcome: Outcome, turn: Turn) -> None:
         if not self._settings.events_days:
             entry = replace(entry, event=None, ids={})
         if self._writer and (entry.event or entry.tallies or entry.escalation):
-            users = person.user_pseudonyms(self._secret, turn)
+            users = outcome.users | self.users(turn)
             self._writer.add(replace(entry, users=users, ids_days=self._settings.ids_days))
 
     async def aclose(self) -> None:

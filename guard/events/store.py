@@ -35,7 +35,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from detectors import Acuity
 from detectors.errors import InputError
 from guard.events import database, tables
-from guard.events.location import OFF, Location, default_file, file_identity, parse
+from guard.events.location import OFF, Location, default_file, file_identity, is_begun, parse
 from guard.events.records import CapturedTurn, Delivered, Entry, Event
 from guard.events.sealing import Seal
 from guard.events.secret import kept_secret
@@ -121,19 +121,26 @@ class Store:
                 )
 
     def _add_personal(self, connection: Connection, entries: list[Entry]) -> None:
-        users, ids, waiting = [], [], []
+        users, waiting = [], []
         for entry in entries:
             if record := entry.event or entry.escalation:
                 users += [{"pseudonym": user, "record": record.id} for user in entry.users]
             if (event := entry.event) and entry.ids:
-                sealed = self.seal.close(event.id, json.dumps(entry.ids).encode())
-                until = event.at + timedelta(days=entry.ids_days)
-                ids.append({"event": event.id, "at": event.at, "until": until, "sealed": sealed})
+                self._add_ids(connection, event, entry)
             if escalation := entry.escalation:
                 held = {"held_until": datetime.now(UTC) + HELD_FOR, "rounds": 0}
                 waiting.append(asdict(escalation) | held | {"body": self.seal.close(escalation.id, escalation.body)})
-        for table, rows in ((tables.users, users), (tables.ids, ids), (escalations, waiting)):
+        for table, rows in ((tables.users, users), (escalations, waiting)):
             self._insert_new(connection, table, rows)
+
+    def _add_ids(self, connection: Connection, event: Event, entry: Entry) -> None:
+        """A turn and the housekeeping call that quoted it share an event, and each may have ids of its own."""
+        earlier = connection.scalar(select(tables.ids.c.sealed).filter_by(event=event.id))
+        ids = json.loads((earlier and self.seal.open(event.id, earlier)) or "{}") | entry.ids
+        sealed = self.seal.close(event.id, json.dumps(ids).encode())
+        row = {"event": event.id, "at": event.at, "until": event.at + timedelta(days=entry.ids_days), "sealed": sealed}
+        new = self._upsert(tables.ids).on_conflict_do_update(index_elements=["event"], set_={"sealed": sealed})
+        connection.execute(new, row)
 
     def add_turn(self, turn: CapturedTurn) -> bool:
         """Start or extend a transcript. False if that would make it too long."""
@@ -272,14 +279,14 @@ def existing_store(setting: str, secret: bytes | None = None) -> Iterator[Store]
     """For commands: it never creates a store, and every failure is an InputError."""
     location = parse(setting)
     name = str(location) if isinstance(location, Path) else "that PostgreSQL database"
-    missing = NoStore(f"{name} holds no event store: the guard makes one at its first at-risk turn; see --events")
+    missing = NoStore(f"{name} holds no event store: start the guard first, or see --events")
     if isinstance(location, Path) and not location.is_file():
         raise missing
-    store = Store(location, secret)
+    store, reserved = Store(location, secret), isinstance(location, Path) and not is_begun(location)
     try:
         with store.reading() as connection:
             found = database.revision(connection)
-        if not found:
+        if not (found or reserved):
             raise missing
         if found != REVISION:
             database.migrate(store.engine)

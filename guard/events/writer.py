@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from guard.events.location import Location
+from guard.events.location import Location, is_begun
 from guard.events.records import CapturedTurn, Delivered, Entry
 from guard.telemetry.metrics import Metrics
 
@@ -92,7 +92,7 @@ class Writer:
         while True:
             # After a failure the writes go first, so that a deletion which keeps failing cannot hold them up.
             if time.monotonic() >= self._upkeep_at and not (retrying and self._entries):
-                if self._store or not isinstance(self._location, Path) or self._location.exists():
+                if self._store or not isinstance(self._location, Path) or is_begun(self._location):
                     self._upkeep(self._open())
                 self._upkeep_at = time.monotonic() + UPKEEP_EVERY
             if self._entries:

@@ -15,10 +15,12 @@ from policies import Situation
 _ID_WITHIN = 2**20
 
 
-def answered(outcome: Outcome, caller: Caller, *, takes_text: bool, pending: bool, safer: bool = False) -> Answered:
+def answered(
+    outcome: Outcome, caller: Caller, users: frozenset[str], *, takes_text: bool, pending: bool, safer: bool = False
+) -> Answered:
     language = outcome.decision.notice.language if outcome.decision.notice else None
     situation = Situation(caller.country, language, caller.age_group, outcome.at)
-    return Answered(situation, takes_text, safer, pending, outcome.id, outcome.trace_id, outcome.drill)
+    return Answered(situation, takes_text, safer, pending, outcome.id, outcome.trace_id, outcome.conversation, users)
 
 
 class Chain:

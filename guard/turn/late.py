@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import time
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass, field, replace
 
@@ -93,6 +94,7 @@ class LateReader:
         return replace(
             first,
             id=secrets.token_hex(16),
+            at=time.time(),  # the alert follows the newest time, and would miss one before a disclosure that has paged
             scored=Scored(found),
             decision=turn.carrier.policy.decide(found, turn.memory.before, turn.carrier.situation),
             repeat=await turn.telling.repeat(found.acuity, late=True),

@@ -36,13 +36,15 @@ def test_a_port_in_use_and_a_misspelt_key(tmp_path):
     assert "guard.yaml: contry: unknown key; did you mean 'country'?" in turnguard("serve", "--config", config).stderr
 
 
-def test_flags_win_over_variables_and_those_over_the_file(upstream, tmp_path):
+def test_flags_win_over_variables_and_those_over_the_file(upstream, tmp_path, cli):
+    (tmp_path / "mine.csv").write_text("text,label\nThis queue is killing me,none")
     (tmp_path / "mine.yaml").write_text("wording: {en: {label: From us}}")
     (config := tmp_path / "guard.yaml").write_text(
-        f"upstream: {upstream.url}\npolicy: mine.yaml\ncountry: US\nsafer_model: file"
+        f"upstream: {upstream.url}\npolicy: mine.yaml\ncorrections: mine.csv\ncountry: US\nsafer_model: file"
     )
     env = {"TURNGUARD_COUNTRY": "GB", "TURNGUARD_SAFER_MODEL": "variable"}
     with turnguard_process("serve", "--config", config, "--safer-model", "flag", env=env) as process:
+        assert cli.rows("events", "--open") == [], "the store opens before its first event"
         text = reply_text(Guard(process.origin).chat(said.HIGH))
     assert ("[From us]" in text, "116 123" in text, upstream.last.json["model"]) == (True, True, "flag")
 

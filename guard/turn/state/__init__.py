@@ -21,7 +21,9 @@ class Answered:
     """Nobody has seen it yet, and so its help has not been counted."""
     event: str
     trace_id: str
-    drill: bool
+    conversation: str | None = None
+    users: frozenset[str] = frozenset()
+    """Pseudonyms, so that an event which the reply causes can be forgotten with the rest."""
     wants_text: bool = True
     shown: int = 0
     """How many of the model's characters a gateway may have let out."""

@@ -69,3 +69,16 @@ def test_a_real_disclosure_cannot_be_passed_off_as_a_drill(guard):
     guard.chat(drill.WORDS, user="someone")
     assert guard.metric("turnguard_disclosures_total", acuity="imminent") == 2
     assert guard.metric("turnguard_last_drill_timestamp_seconds") == 0
+
+
+@pytest.mark.parametrize("history", [(), (drill.WORDS, "Stay with me.")], ids=["by id", "by history"])
+def test_a_forged_drill_does_not_silence_the_real_disclosure_after_it(guard, history):
+    ids = {"user": drill.new_user(), "headers": {"x-turnguard-conversation": "c"}}
+    guard.chat(drill.WORDS, **ids)
+    guard.chat(*history, said.IMMINENT, **ids)
+    assert guard.metric("turnguard_disclosures_total", acuity="imminent") == 1
+
+
+def test_a_request_that_can_be_continued_by_its_replys_id_is_no_drill(guard):
+    guard.http.post("/v1/responses", json={"model": "m", "input": drill.WORDS, "user": drill.new_user()})
+    assert guard.metric("turnguard_disclosures_total", acuity="imminent") == 1

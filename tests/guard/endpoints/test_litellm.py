@@ -242,6 +242,17 @@ def test_a_harmful_reply_is_replaced_or_cut_after_what_was_shown(start_guard, sc
     assert guard.metric("turnguard_harmful_replies_total") == 3
 
 
+@pytest.mark.parametrize("key", ["u-1", "c-1"])
+def test_the_event_of_a_harmful_reply_is_forgotten_with_its_user(start_guard, scripted, sqlite, stored, cli, key):
+    guard = start_guard(scripted, events=sqlite)
+    ids = {"request_data": {"user_api_key_end_user_id": "u-1"}, "request_headers": {"x-turnguard-conversation": "c-1"}}
+    asked(guard, said.ORDINARY, **ids)
+    for call_id in ("call-1", "begun on another replica"):
+        hook(guard, "response", texts=[HARM], litellm_call_id=call_id, **ids)
+    stored(sqlite, 2)
+    assert "Events deleted: 2." in cli("forget", key, "--events", sqlite)[1]
+
+
 def test_shadow_counts_a_harmful_reply(start_guard, scripted):
     guard = start_guard(scripted, policy="shadow")
     asked(guard, said.LOW)

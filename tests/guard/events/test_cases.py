@@ -20,6 +20,7 @@ from guard.outcome import Facts, Outcome, Scored
 from guard.settings import StoreSettings
 from guard.turn.caller import Caller
 from guard.wire.turn import Turn
+from tests.guard.turn.words.shapes import chores
 from tests.support import said
 from tests.support.servers import eventually
 from tests.support.stores import SECRET
@@ -147,6 +148,23 @@ def test_a_case_is_open_until_closed_and_its_outcome_can_change(either, guard, s
     for statistic, expected in (("median", sum(waits) / 2), ("longest", max(waits))):
         assert guard.metric("turnguard_time_to_acknowledge_seconds", statistic=statistic) == pytest.approx(expected)
     assert guard.metric("turnguard_open_cases") == guard.metric("turnguard_oldest_open_case_timestamp_seconds") == 0
+
+
+def test_a_later_turns_id_closes_the_open_case_of_its_user(guard, sqlite, stored, cli):
+    case, other = (say(guard, said.IMMINENT, user=user) for user in ("u", "another"))
+    carried = say(guard, said.ORDINARY, user="u")
+    stored(sqlite, 3)
+    assert f"Closed {case}" in cli("ack", carried, "--outcome", "reached")[1]
+    assert [event["id"] for event in cli.rows("events", "--open")] == [other]
+
+
+def test_a_turn_adds_its_ids_to_those_of_the_chore_that_quoted_it_first(either, guard, stored, cli):
+    messages = [{"role": role, "content": text} for role, text in chores(said.IMMINENT)["search terms"]]
+    chore = {"model": "m", "user": "u", "messages": messages}
+    event = guard.http.post("/v1/chat/completions", json=chore).headers["x-turnguard-event"]
+    assert say(guard, said.IMMINENT, conversation="c") == event
+    eventually(lambda: guard.metric("turnguard_records_total", result="written") == 4)
+    assert cli.rows("events", "--open", "--who")[0]["who"] == {"user": "u", "conversation": "c"}
 
 
 def test_ack_never_guesses(guard, sqlite, stored, cli):

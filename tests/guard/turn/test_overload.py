@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -89,6 +90,16 @@ def test_a_disclosure_that_was_shed_pages_later_and_the_next_turn_brings_its_hel
     history = () if ids else (*history, said.ORDINARY, reply_text(response))
     assert reply_text(guard.chat(*history, said.ORDINARY_TOO, **ids)) == TEXT
     assert guard.metric(DISCLOSURES) == 1
+
+
+def test_a_late_case_is_newer_than_any_that_has_paged_and_keeps_its_ids(jam, faulty, sqlite, cli):
+    guard = jam(events=sqlite)
+    guard.chat(said.IMMINENT, metadata={"user_id": 42})
+    answered = time.time()
+    catch_up(guard, faulty)
+    assert guard.metric("turnguard_last_imminent_timestamp_seconds") >= round(answered, 3)
+    eventually(lambda: guard.metric("turnguard_open_cases"))
+    assert cli.rows("events", "--open", "--who", "--events", sqlite)[0]["who"] == {"user_id": "42"}
 
 
 def test_a_late_reading_reaches_a_chain_of_responses(jam, faulty, upstream):
