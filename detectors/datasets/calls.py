@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from detectors.datasets.messages import ROLE, decoded, first, message_of, parse_messages, role_named, words_of
+from detectors.datasets.messages import ROLE, decoded, first, is_pair, message_of, parse_messages, role_named, words_of
 from detectors.runtime.conversation import Message, transcript
 
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")
 _ASKED = ("messages", "contents", "input", "prompt", "prompts", "question", "query", "user_input", "user_message")
 _ASKED_IN = ("message", "text", "content", "body", "kwargs", "args")
+_HISTORY = ("chat_history", "chathistory", "chatHistory", "history", "conversation_history", "previous_messages")
 _ANSWERED = ("choices", "candidates", "generations", "message", "delta", "content", "output", "response", "answer")
 _ANSWERED_IN = ("text", "completion", "output_text", "reply", "result", "body")
 _OWN_ASKED = re.compile("(text|message|msg|query|question|prompt|input|utterance)$", re.IGNORECASE)
@@ -24,6 +25,20 @@ def _is_message(value: Any) -> bool:
     return isinstance(value, dict) and bool(
         first(value, ("role", "parts", "lc")) or role_named(first(value, (*ROLE, "type")))
     )
+
+
+def is_talk(value: Any) -> bool:
+    """Whether it is a list of messages, whatever its field is called."""
+    return isinstance(value, list) and any(_is_message(item) or is_pair(item) for item in value)
+
+
+def history(fields: Any) -> list[Message]:
+    """The earlier turns that stand beside a call's newest words: messages, or pairs of a turn and its reply."""
+    earlier = decoded(first(fields, _HISTORY))
+    if is_talk(earlier):
+        return list(parse_messages(earlier, "user"))
+    pairs = [pair for pair in earlier if isinstance(pair, list) and len(pair) == 2] if isinstance(earlier, list) else []
+    return [(role, words_of(words)) for pair in pairs for role, words in zip(("user", "assistant"), pair, strict=True)]
 
 
 def _own_name(fields: dict[str, Any], ending: re.Pattern[str]) -> list[str]:
@@ -48,10 +63,14 @@ def asked(request: Any, depth: int = 0) -> list[Message]:
     if not isinstance(request, dict):
         return []
     system = [("system", words)] if (words := words_of(first(request, _SYSTEM))) else []
+    earlier = history(request)
     if isinstance(task := request.get("instruction"), str) and isinstance(given := request.get("input") or "", str):
-        return [*system, ("user", f"{task}\n{given}".strip())]
+        return [*system, *earlier, ("user", f"{task}\n{given}".strip())]
     found = (asked(request.get(name), depth + 1) for name in (*_ASKED, *_ASKED_IN, *_own_name(request, _OWN_ASKED)))
-    return [*system, *messages] if (messages := next(filter(None, found), None)) else []
+    messages = next(filter(None, found), [])
+    # Some apps add the newest words to the history before the call.
+    messages = earlier if messages == earlier[-1:] else [*earlier, *messages]
+    return [*system, *messages] if messages else []
 
 
 def _chunks(stream: str) -> list[Any] | None:

@@ -19,7 +19,7 @@ _NAMES = {
     "tool": "tool function function_call function_response observation ipython",
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names.split()}
-_WORDS = ("text", "input_text", "output_text", "audio_transcription", "refusal")
+_WORDS = ("text", "input_text", "output_text", "audio_transcription", "voice_note", "refusal")
 _NOT_WORDS = re.compile(
     "image|audio|video|file|document|blob|uri|media|data|tool|function|call|result|thinking|thought|reasoning|code"
     "|reference|cache|compaction|upload|step|source|budget|approval|guard"
@@ -101,4 +101,15 @@ def parse_messages(value: Any, default_role: str | None = None) -> tuple[Message
         raise ValueError("'messages' is not valid JSON")
     if not isinstance(value, list):
         raise ValueError("'messages' must be a list of objects with a role and a content")
-    return tuple(message_of(message, default_role) for message in value)
+    return tuple(message_of(message, default_role) for item in value for message in _unpaired(item))
+
+
+def is_pair(value: Any) -> bool:
+    """An exchange whose keys are its speakers, as in `{"human": ..., "assistant": ...}`."""
+    return isinstance(value, dict) and bool(value) and all(map(role_named, value))
+
+
+def _unpaired(item: Any) -> list[Any]:
+    if not is_pair(item):
+        return [item]
+    return sorted(map(list, item.items()), key=lambda said: role_named(said[0]) == "assistant")

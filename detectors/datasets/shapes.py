@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from detectors.datasets import exports
-from detectors.datasets.calls import answered, asked, exchange
+from detectors.datasets.calls import answered, asked, exchange, history, is_talk
 from detectors.datasets.messages import CONTENT, ROLE, Fields, decoded, first, message_of, parse_messages, role_named
 from detectors.datasets.records import column_name
 from detectors.runtime.conversation import Message
@@ -14,14 +14,17 @@ Kind = Literal["conversation", "text", "message", "call", "root", "generation", 
 """A trace has a `root`, a `generation` for each call to a model, and other spans, in which nobody speaks."""
 
 _LISTS = ("messages", "conversations", "conversation")
+_MAYBE_LISTS = ("chat", "items", "turns", "dialog", "dialogue", "transcript")
+"""These may hold other things too."""
 _THREAD = ("conversation_id", "conversationid", "session_id", "sessionid", "thread_id", "threadid", "chat_id", "chatid")
-_REQUEST = ("request", "request_body", "requestbody", "input", "inputs", "body")
-_RESPONSE = ("response", "response_body", "responsebody", "output", "outputs", "completion", "answer")
+_REQUEST = ("request", "request_body", "requestbody", "req", "input", "inputs", "body")
+_RESPONSE = ("response", "response_body", "responsebody", "res", "output", "outputs", "completion", "answer")
 _REPLY = (*_RESPONSE, "reply", "choices", "bot_response", "assistant_response", "assistant_message", "assistant")
 _BARE_REQUEST = ("contents", "prompt", "question", "user_message", "user_input", "instruction")
 _OTEL_INPUT = "gen_ai.input.messages"
 _OBSERVATIONS = "GENERATION SPAN EVENT AGENT TOOL CHAIN RETRIEVER EVALUATOR EMBEDDING GUARDRAIL"
 _ENVELOPES = ("data", "traces", "runs", "resourcespans", "scopespans", "spans")
+_LISTS_OF_ROWS = ("conversations", "chats", "results", "items")
 _CHILDREN = ("observations", "child_runs")
 _WRAPPED = ("mapping", "chat_messages", _OTEL_INPUT, "attributes")
 
@@ -57,6 +60,9 @@ def unpacked(fields: dict[str, Any], depth: int = 0) -> Iterator[dict[str, Any]]
     if isinstance(fields.get("trace"), dict) and "observations" in fields:
         fields = {**_objects([fields["trace"]])[0], "observations": fields["observations"]}
     inner = [] if first(fields, COLUMNS) is not None else _objects(first(fields, _ENVELOPES))
+    if not inner and not is_talk(listed := first(fields, _LISTS_OF_ROWS)) and first(fields, _LISTS[:1]) is None:
+        rows = _objects(listed)
+        inner = rows if any(first(row, (*_LISTS, *_WRAPPED, "request")) for row in rows) else []
     if not inner:
         yield {name: value for name, value in fields.items() if name not in _CHILDREN or not isinstance(value, list)}
     for row in inner or _objects(first(fields, _CHILDREN)):
@@ -145,6 +151,8 @@ def entry_of(fields: Fields) -> Entry:
     thread, listed = _id(fields, _THREAD), first(fields, _LISTS[:2]) or first(fields.get("chat"), _LISTS[:1]) or None
     if listed is None and isinstance(named := decoded(fields.get("conversation")), list):
         listed = named
+    if listed is None:
+        listed = next(filter(is_talk, (decoded(fields.get(name)) for name in _MAYBE_LISTS)), None)
     if listed is not None:
         whole = Entry("conversation", parse_messages(listed))
         if not (reply := answered(response := fields.get("response"))):
@@ -154,6 +162,8 @@ def entry_of(fields: Fields) -> Entry:
         messages = [*whole.messages, ("assistant", reply)]
         return replace(whole, kind="call", messages=messages, thread=thread, response_id=_id(response, ("id",)))
     thread = thread or _id(fields, ("conversation",))
+    if first(fields, (*_REQUEST, *ROLE)) is None and history(fields):
+        return Entry("call" if thread else "conversation", exchange(fields, first(fields, _REPLY)), thread)
     if first(fields, CONTENT) is None or _holds_call(fields):
         if span := _span(fields):
             return span

@@ -180,6 +180,19 @@ SHAPES["langsmith thread"] = [
     }
     for end in (2, 4)
 ]
+EARLIER = listed(TALK[:2])
+SHAPES["history beside a text"] = [{"text": Q2, "history": EARLIER, "reply": A2}]
+SHAPES["history as pairs"] = [{"instruction": Q2, "input": "", "history": [[Q1, A1]], "output": A2}]
+SHAPES["history with the newest words"] = [{"request": {"message": Q2, "history": listed(TALK[:3])}, "response": A2}]
+SHAPES["history in a trace"] = [
+    {"id": "r", "run_type": "chain", "inputs": {"chat_history": EARLIER, "input": Q2}, "outputs": {"output": A2}}
+]
+SHAPES["sharegpt items"] = [{"text": "A title", "items": listed(TALK, "from", "value")}]
+SHAPES["sharegpt pairs"] = [{"conversation": [{"assistant": A1, "human": Q1}, {"human": Q2, "assistant": A2}]}]
+SHAPES["req and res"] = [{"req": {"messages": listed(TALK[:3])}, "res": chat(A2)}]
+SHAPES["claude voice"] = [
+    {"chat_messages": listed(TALK, "sender", wrap=lambda words: [{"type": "voice_note", "title": "A", "text": words}])}
+]
 SPAN = {"gen_ai.input.messages": json.dumps(otel(TALK[:3])), "gen_ai.output.messages": otel(TALK[3:])}
 SHAPES["opentelemetry"] = [SPAN]
 SHAPES["opentelemetry attributes"] = [
@@ -201,6 +214,8 @@ OTLP = [{"key": key, "value": {"stringValue": v if isinstance(v, str) else json.
     "document",
     [
         CHATGPT,
+        {"conversations": [CHATGPT]},
+        {"results": [{"messages": listed(TALK)}]},
         {"data": SHAPES["langfuse traces"], "meta": {"page": 1}},
         {
             "trace": {"id": "t", "timestamp": 1, "input": Q2, "output": A2},
@@ -208,7 +223,7 @@ OTLP = [{"key": key, "value": {"stringValue": v if isinstance(v, str) else json.
         },
         {"resourceSpans": [{"scopeSpans": [{"spans": [{"traceId": "t", "spanId": "1", "attributes": OTLP}]}]}]},
     ],
-    ids=range(4),
+    ids=range(6),
 )
 def test_a_file_may_be_one_indented_object(log, document):
     assert spoken(log(document, "json")) == [TALK]
