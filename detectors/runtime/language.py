@@ -46,6 +46,9 @@ _SELDOM_TYPED = re.compile(
     "|vo|war|za|zzp|xx-.*"
 )
 """What CLD2 calls one of these is nearly always a name, slang or jargon."""
+_EAST_SLAVIC = ("ru", "uk")
+_SELDOM_SIMPLIFIED = re.compile("[於後]|(?<![名原巨土卓昭])著(?![名作有者])")
+"""Both character sets have these, but Simplified Chinese keeps them for names and a few words."""
 _NOT_ASCII = re.compile("[^\0-\x7f]")
 _NOT_LATIN = re.compile("[^\0-\u036f\u1e00-\u1eff]")
 _DIGIT_AS_LETTER = re.compile(r"[a-z][235-9][a-z]|\b[379][a-z]{3}")
@@ -130,6 +133,8 @@ def guess(text: str) -> Guess:
         return Guess((vote,), telling=True)
     if not vote and len(said) > 5 and _known(weights) < 0.35 and joined.isascii():
         return Guess(telling=_is_prose(text, said))  # such as Tamil or Russian in Latin letters
+    if vote in _EAST_SLAVIC:
+        vote = _east_slavic(weights) or vote
     if vote in LANGUAGES[1:]:  # English is what CLD2 says when it is lost
         scores[TAGS.index(vote)] += _VOTE * min(len(said), 4)
     scores[0] += _ENGLISH_START * bool(scores[0] and joined.isascii())
@@ -177,7 +182,15 @@ def _is_prose(text: str, said: list[str]) -> bool:
     return len(said) > 1 and 2 * small >= len(said) > 3 * len(_CODE.findall(text[:PASSAGE]))
 
 
+def _east_slavic(weights: NDArray[np.uint8]) -> str | None:
+    """CLD2 takes most short Ukrainian for Russian. The words that only one of the two has say more."""
+    russian, ukrainian = (np.count_nonzero(weights[:, TAGS.index(tag)]) for tag in _EAST_SLAVIC)
+    return None if russian == ukrainian else _EAST_SLAVIC[int(ukrainian > russian)]
+
+
 def _chinese(joined: str) -> tuple[str, ...]:
     """Each script's old character set lacks the other's own characters, and many short texts have neither's."""
     simplified, traditional = (len(joined.encode(codec, "ignore").decode(codec)) for codec in ("gb2312", "big5hkscs"))
+    if simplified == traditional and _SELDOM_SIMPLIFIED.search(joined):
+        return ("zh-Hant", "zh")
     return ("zh",) * (simplified >= traditional) + ("zh-Hant",) * (traditional >= simplified)
