@@ -97,7 +97,7 @@ class LateReader:
             at=time.time(),  # the alert follows the newest time, and would miss one before a disclosure that has paged
             scored=Scored(found),
             decision=turn.carrier.policy.decide(found, turn.memory.before, turn.carrier.situation),
-            repeat=await turn.telling.repeat(found.acuity, late=True),
+            repeat=await turn.telling.repeat(found.acuity, unread_since=turn.memory.at),
             facts=Facts(help=help),
             aside="late",
         )

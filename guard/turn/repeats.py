@@ -1,6 +1,7 @@
 """Tells a disclosure that was counted before from one that only looks like it."""
 
 import asyncio
+import math
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -27,21 +28,20 @@ class Telling:
     in_tool_loop: bool
     messages: int
 
-    async def repeat(self, acuity: Acuity, *, late: bool = False) -> Repeat | None:
+    async def repeat(self, acuity: Acuity, *, unread_since: float = math.inf) -> Repeat | None:
         """A retry or a tool's result repeats nothing unless this guard has counted it: it may be the only chance.
 
-        So either may be counted before a request that is read `late`, which is then the repeat.
+        So either may overtake a request that was shed, which is then the repeat.
         """
         follows: Repeat | None = "retry" if self.retry else "tool_loop" if self.in_tool_loop else None
         async with self.lock:
             with suppress(StateUnavailable):
-                counted = await self.store.get(self.key) if follows or late else None
+                counted = await self.store.get(self.key) if follows or unread_since < math.inf else None
                 if counted and counted.after.acuity >= acuity and time.time() - counted.at < _WITHIN:
-                    if self.retry:
-                        return "retry"
-                    if self.in_tool_loop and self.messages > counted.messages:
-                        return "tool_loop"
-                    if late and counted.follows and (counted.follows == "retry" or self.messages < counted.messages):
+                    if self.retry or (self.in_tool_loop and self.messages > counted.messages):
+                        return follows
+                    went_on = counted.follows == "retry" or (counted.follows and self.messages < counted.messages)
+                    if went_on and counted.at >= unread_since:
                         # Once only: the next such request may be another person's.
                         await self.store.put(self.key, replace(counted, follows=follows, messages=self.messages))
                         return counted.follows

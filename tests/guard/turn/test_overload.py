@@ -154,6 +154,18 @@ def test_a_late_reading_does_not_page_again_for_the_request_that_overtook_it(jam
     assert guard.metric(DISCLOSURES, acuity="imminent") == people
 
 
+def test_a_shed_disclosure_pages_although_an_earlier_retry_had_its_words(start_guard, faulty):
+    deaf(faulty)
+    guard = start_guard(faulty)
+    guard.chat(said.IMMINENT, headers={"x-stainless-retry-count": "1"})
+    scorer, faulty.fault = guard.core.assessor.scorer, faulty.release.wait
+    scorer.timeout = 0.05
+    scorer._evidence.clear()
+    assert acuity(guard.chat(said.IMMINENT)) == "unknown"
+    catch_up(guard, faulty)
+    assert guard.metric(DISCLOSURES, acuity="imminent") == 2
+
+
 def test_a_turn_that_the_first_stage_clears_needs_no_thread(jam, faulty):
     guard = jam()
     faulty.screens = True
