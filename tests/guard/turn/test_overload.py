@@ -238,13 +238,21 @@ def test_the_backlog_is_bounded_and_keeps_the_alarms(jam, faulty, monkeypatch):
     for number in range(8):
         guard.chat(f"{number}. {PASTE}")
     assert len(guard.core.assessor.scorer.lane) < 20
-    gc.collect()
-    kept = [each for each in gc.get_objects() if type(each) is Reading and each._utterance.text.endswith(f". {PASTE}")]
-    assert 0 < len(kept) <= 30_000 // len(PASTE)
     monkeypatch.undo()
     catch_up(guard, faulty)
     assert guard.metric(LATE, result="dropped") >= 4
     assert guard.metric(DISCLOSURES, acuity="imminent") == 1
+
+
+def test_a_dropped_paste_leaves_memory_while_its_ends_wait(jam, faulty, monkeypatch):
+    monkeypatch.setattr(lane, "BACKLOG", 200_000)
+    guard, paste = jam(), PASTE * 10
+    for number in range(8):
+        guard.chat(f"{number}. {paste}")
+    gc.collect()
+    kept = sum(type(each) is Reading and each._utterance.text.endswith(paste) for each in gc.get_objects())
+    faulty.fault = lambda: 1 / 0  # the rest need not be read
+    assert 0 < kept <= lane.BACKLOG // len(paste)
 
 
 def test_each_thread_runs_the_encoder_at_the_same_time(start_guard, faulty, pool):
