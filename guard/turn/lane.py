@@ -17,6 +17,8 @@ BACKLOG = 8_000_000
 """The characters that may be kept for reading once load falls."""
 _OVERHEAD = 1_000
 """What a job takes of that, however short its text."""
+_LAST_STEP = 2
+"""Seconds."""
 
 
 class Owner(NamedTuple):
@@ -79,9 +81,10 @@ class Lane:
         self._crowds: Counter[Hashable] = Counter()
         self._backlog: dict[Job, int] = {}
         self._backlog_size, self._idle, self._open = 0, 0, True
-        for _ in range(threads):
-            # Daemons, unlike an executor's threads, cannot hold up an exit when a step hangs.
-            threading.Thread(target=self._work, name="turnguard-detector", daemon=True).start()
+        # Daemons, unlike an executor's threads, cannot hold up an exit when a step hangs.
+        self._threads = [threading.Thread(None, self._work, "turnguard-detector", daemon=True) for _ in range(threads)]
+        for thread in self._threads:
+            thread.start()
 
     def __len__(self) -> int:
         return len(self._ranks)
@@ -91,9 +94,12 @@ class Lane:
         return bool(self._ranks) or not self._idle
 
     def close(self) -> None:
+        """It waits for the steps in progress: a process that exits while one is in native code aborts."""
         with self._changed:
             self._open = False
             self._changed.notify_all()
+        for thread in set(self._threads) - {threading.current_thread()}:
+            thread.join(_LAST_STEP)
 
     def add(self, job: Job) -> None:
         with self._changed:

@@ -296,3 +296,17 @@ def test_a_flood_starves_nobody_else(flood, other):
     eventually(lambda: len(order) == 401)
     threads.close()
     assert order.index("other") <= 20
+
+
+def test_closing_waits_for_the_step_in_progress():
+    threads, begun, ended = Lane(1), threading.Event(), threading.Event()
+
+    def slow():
+        begun.set()
+        time.sleep(0.1)
+        ended.set()
+
+    threads.add(Step("aa", slow))
+    begun.wait()
+    threads.close()
+    assert ended.is_set()
