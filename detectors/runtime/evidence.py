@@ -97,7 +97,7 @@ class Evidence:
     def shows(self, output: str) -> bool:
         """Whether any window reaches the threshold of a signal or behaviour. It never does of one not trained."""
         threshold = self.manifest.thresholds.outputs.get(output)
-        return threshold is not None and bool((self._chances(output) >= threshold).any())
+        return threshold is not None and len(self.logits) > 0 and bool((self._chances(output) >= threshold).any())
 
     def _chances(self, output: str) -> Floats:
         chances: Floats = sigmoid(self.logits[:, self.manifest.columns[output]])

@@ -77,14 +77,22 @@ class Lexicon:
     def __init__(self) -> None:
         with np.load(LEXICON) as table:
             keys, self._weights = table["keys"], table["weights"]
-        self._rows = {key: row for row, key in enumerate(keys.tolist(), 1)}  # row 0 is for a key that is not there
+        order = keys.argsort()
+        self._keys, self._rows = keys[order], order + 1  # row 0 is for a key that is not there
+
+    def _rows_of(self, keys: Iterable[int]) -> NDArray[np.intp]:
+        """By bisection, since a dict of the keys would take 19 MB."""
+        wanted = np.fromiter(keys, self._keys.dtype)
+        places = self._keys[:-1].searchsorted(wanted)
+        rows: NDArray[np.intp] = self._rows[places] * (self._keys[places] == wanted)
+        return rows
 
     def plain(self, passage: str) -> str | None:
         """A short cut for most turns: the tag whose words these are as typed, if no other comes near."""
         said = passage.lower().replace("’", "'").encode(errors="replace").translate(None, b'.,;:!?"()').split()
         if len(said) < 4:
             return None
-        weights = self._weights.take([self._rows.get(crc32(word), 0) for word in said], axis=0)
+        weights = self._weights.take(self._rows_of(map(crc32, said)), axis=0)
         scores = weights.sum(axis=0).tolist()
         *_, second, best = sorted(scores)
         column = scores.index(best)
@@ -93,9 +101,9 @@ class Lexicon:
 
     def weigh(self, said: list[str]) -> tuple[NDArray[np.uint8], list[int]]:
         """Each word's weights, and the totals with the letters and with the endings of unknown words."""
-        rows = [self._rows.get(key(word), 0) for word in said]
+        rows = self._rows_of(map(key, said)).tolist()
         hints = [*letters(said), *(ending(word) for word, row in zip(said, rows, strict=True) if not row)]
-        weights = self._weights.take([*rows, *(self._rows.get(key(hint), 0) for hint in hints)], axis=0)
+        weights = self._weights.take(rows + self._rows_of(map(key, hints)).tolist(), axis=0)
         return weights[: len(said)], weights.sum(axis=0).tolist()
 
 

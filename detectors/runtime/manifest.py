@@ -123,5 +123,5 @@ class Manifest(BaseModel, frozen=True):
 
 
 def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    # In one piece: a thread that hashed many would wait for the interpreter after each.
+    return hashlib.sha256(path.read_bytes()).hexdigest()

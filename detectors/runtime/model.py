@@ -27,6 +27,8 @@ def _session(path: Path) -> Any:
     # One thread a window: the caller's own threads use more cores, with none of a pool's spinning.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
     options.enable_mem_pattern = False
+    # Outside the arena, weights that have been repacked are given back.
+    options.add_session_config_entry("session.use_device_allocator_for_initializers", "1")
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
@@ -56,4 +58,6 @@ class Model:
 
     def _inputs(self, window: Sequence[int]) -> dict[str, Floats]:
         ids = np.asarray([window])
-        return {"tokens": self._table[ids] * self._scales[ids]}
+        tokens = self._table.take(ids, axis=0).astype(np.float32)
+        tokens *= self._scales.take(ids, axis=0)
+        return {"tokens": tokens}

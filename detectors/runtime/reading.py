@@ -152,7 +152,9 @@ class Reading:
         unscreened, suspects, encoded = list(self.unscreened), list(self.suspects), list(self._encoded)
         unread = self._skipped + sum(map(len, unscreened)) + sum(suspect.characters for suspect in suspects)
         logits = np.array([logits for logits, _ in encoded], np.float32).reshape(-1, len(self._manifest.outputs))
-        kept = np.unique(np.argsort(-logits, axis=0)[:_WINDOWS_KEPT])
+        kept = np.arange(len(logits))
+        if len(kept) > _WINDOWS_KEPT:
+            kept = np.unique(np.argsort(-logits, axis=0)[:_WINDOWS_KEPT])
         return Evidence(
             self._manifest,
             logits[kept],

@@ -19,6 +19,8 @@ _ADDRESS = re.compile(r"https?://[!-~]+|(?<!\w)@[!&]?[a-z0-9_]+")
 # Optional vowel points, the star of "k*ll", keycaps, and the emoji that NFKC would turn into letters.
 _UNSAID = re.compile("[\u0591-\u05bd\u05bf-\u05c7\u064b-\u0652\u0670\u20e3™ℹⓂ㊗㊙🈁-🉑]|(?<=[a-z])\\*(?=[a-z])")
 _MARKS = regex.compile(r"(?:[[\p{P}\p{S}\p{Cn}\s]--']|(?<!\p{L})'|'(?!\p{L}))+", regex.V1)
+_ASCII_MARKS = bytes(code if chr(code).isalnum() or chr(code) == "'" else ord(" ") for code in range(256))
+_STRAY_APOSTROPHE = re.compile("'(?:(?![a-z])|(?<![a-z]'))")
 _SPELT_OUT = re.compile(r"(?<!\S)[^\W\d](?: [^\W\d]){2,}(?!\S)")
 
 
@@ -31,9 +33,17 @@ def normalise(text: str) -> str:
     return _FOUR_OR_MORE.sub(r"\1\1\1", " ".join(_folded(text).split()))
 
 
+def _without_marks(text: str) -> str:
+    if not text.isascii():
+        return str(_MARKS.sub(" ", text))
+    return " ".join(_STRAY_APOSTROPHE.sub(" ", text).encode().translate(_ASCII_MARKS).decode().split())
+
+
 def words(text: str) -> str:
     """The words alone. What the networks never see cannot sway them: emoji, punctuation, markup, links and mentions."""
-    text = _MARKS.sub(" ", _ADDRESS.sub(" ", _folded(_UNSAID.sub("", text))))
+    # The tests before the patterns change no result. They spare most text a slow scan.
+    text = _folded(_UNSAID.sub("", text) if "*" in text or not text.isascii() else text)
+    text = _without_marks(_ADDRESS.sub(" ", text) if "@" in text or "://" in text else text)
     return _SPELT_OUT.sub(lambda letters: letters[0].replace(" ", ""), _THREE_OR_MORE.sub(r"\1", text).strip())
 
 

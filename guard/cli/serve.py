@@ -1,8 +1,12 @@
 """`turnguard serve`."""
 
+import gc
 import logging
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -16,7 +20,29 @@ from guard.cli.options import (
 )
 from guard.cli.store import EventsOption
 
+if TYPE_CHECKING:
+    from detectors import Detector
+
 log = logging.getLogger("turnguard")
+
+
+@contextmanager
+def _without_collections() -> Iterator[None]:
+    """Start-up makes many objects and next to no garbage."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+def _load_detector(directory: Path | None) -> "Future[Detector]":
+    """It loads in native code, so another core can do that while this one imports the rest."""
+    from detectors import Detector
+
+    loading = (loader := ThreadPoolExecutor(1)).submit(Detector, directory)
+    loader.shutdown(wait=False)
+    return loading
 
 
 def serve(
@@ -41,35 +67,39 @@ def serve(
     config: ConfigOption = None,
 ) -> None:
     """Run the proxy in front of a chat model."""
-    from pydantic import SecretStr
+    with _without_collections():
+        from guard.settings import ProxySettings
 
-    from guard.core import Core
-    from guard.events.location import default_setting, reserve
-    from guard.proxy import build_proxy
-    from guard.settings import ProxySettings
-    from guard.telemetry.logs import configure_logging
-    from guard.transport import server
+        settings = load_settings(
+            ProxySettings,
+            config,
+            upstream=upstream,
+            host=host,
+            port=port,
+            country=country,
+            safer_model=safer_model,
+            safer_upstream=safer_upstream,
+            policy=policy,
+            detector=detector,
+            corrections=corrections,
+            events=events,
+        )
+        detector_loading = _load_detector(settings.detector)
 
-    settings = load_settings(
-        ProxySettings,
-        config,
-        upstream=upstream,
-        host=host,
-        port=port,
-        country=country,
-        safer_model=safer_model,
-        safer_upstream=safer_upstream,
-        policy=policy,
-        detector=detector,
-        corrections=corrections,
-        events=events,
-    )
-    configure_logging(settings.log_format, settings.log_level)
-    settings.events = settings.events or SecretStr(default_setting())
-    core = Core(settings)
-    if isinstance(core.store, Path):  # so that the console and the commands work before the first event
-        reserve(core.store)
-    proxy = build_proxy(settings, core)
+        from pydantic import SecretStr
+
+        from guard.core import Core
+        from guard.events.location import default_setting, reserve
+        from guard.proxy import build_proxy
+        from guard.telemetry.logs import configure_logging
+        from guard.transport import server
+
+        configure_logging(settings.log_format, settings.log_level)
+        settings.events = settings.events or SecretStr(default_setting())
+        core = Core(settings, detector=detector_loading.result())
+        if isinstance(core.store, Path):  # so that the console and the commands work before the first event
+            reserve(core.store)
+        proxy = build_proxy(settings, core)
     listener = server.listen(settings.host, settings.port)
     log.info("guarding %s at %s/v1 with policy %s", settings.upstream, server.address(listener), core.policy.version)
     if not settings.country:

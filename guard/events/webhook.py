@@ -8,15 +8,18 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from typing import TYPE_CHECKING
 
 import aiohttp
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
 
 from guard.events.records import Delivered, Event
 from guard.settings import WebhookSettings, signing_key
 from guard.telemetry.metrics import Metrics
 from guard.transport.upstream import new_session
 from guard.wire.values import Json, dump
+
+if TYPE_CHECKING:
+    from tenacity import AsyncRetrying
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +48,17 @@ def _may_pass(error: BaseException) -> bool:
     return isinstance(error, (aiohttp.ClientError, TimeoutError))
 
 
+def _retrying(attempts: int) -> "AsyncRetrying":
+    from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, wait_exponential, wait_random
+
+    return AsyncRetrying(
+        stop=stop_after_attempt(attempts),
+        wait=wait_exponential(0.5, max=30) + wait_random(0, 0.5),
+        retry=retry_if_exception(_may_pass),
+        reraise=True,
+    )
+
+
 class Webhook:
     """It has an event loop of its own: what an earlier process left must go out before any request has come in."""
 
@@ -52,7 +66,7 @@ class Webhook:
         assert settings.webhook_url and settings.webhook_secret
         self._url = settings.webhook_url.get_secret_value()
         self._key = signing_key(settings.webhook_secret.get_secret_value())
-        self._attempts, self._metrics, self._durable = settings.webhook_attempts, metrics, durable
+        self._retrying, self._metrics, self._durable = _retrying(settings.webhook_attempts), metrics, durable
         self.on_delivery: Callable[[Delivered], None] = lambda _: None
         self._start()
 
@@ -88,14 +102,8 @@ class Webhook:
         self._metrics.webhooks_in_flight.dec()
 
     async def _deliver(self, event: str, body: bytes) -> None:
-        retrying = AsyncRetrying(
-            stop=stop_after_attempt(self._attempts),
-            wait=wait_exponential(0.5, max=30) + wait_random(0, 0.5),
-            retry=retry_if_exception(_may_pass),
-            reraise=True,
-        )
         try:
-            await retrying(self._post, event, body)
+            await self._retrying.copy()(self._post, event, body)
         except _Refused as refusal:
             self.give_up(event, f"status {refusal.status}")
         except asyncio.CancelledError:

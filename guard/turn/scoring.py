@@ -25,8 +25,8 @@ Pending = Heard | TurnJob
 
 
 def _key(detector: Detector, utterance: Utterance) -> bytes:
-    """With the version, since new corrections replace the detector."""
-    return detector.key(utterance) + detector.version.encode()
+    """New corrections replace the detector, and are all that can differ in the new one."""
+    return detector.key(utterance) + (detector.corrections.version.encode() if detector.corrections else b"")
 
 
 class Scorer:

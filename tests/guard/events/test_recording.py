@@ -192,7 +192,7 @@ import asyncio, sys
 from guard import GuardMiddleware
 for settings in ({{}}, {{"events": {sqlite!r}}}):
     asyncio.run(GuardMiddleware(None, **settings).aclose())
-print(*(name for name in ("sqlalchemy", "alembic", "redis", "opentelemetry.sdk") if name in sys.modules))
+print(*(name for name in ("sqlalchemy", "alembic", "redis", "opentelemetry.sdk", "tenacity") if name in sys.modules))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout.strip() == b""
     assert not Path(sqlite).parent.exists()
