@@ -1,7 +1,6 @@
 """`python -m deploy.benchmark`."""
 
 import resource
-import shlex
 import signal
 import sys
 import time
@@ -16,10 +15,11 @@ if not find_spec("locust"):
     sys.exit("error: the benchmark needs locust: pip install -e '.[load]'")
 
 from deploy.benchmark import peer, report, stress
-from deploy.benchmark.bench import Bench, Section
+from deploy.benchmark.bench import THERAPY, Bench, Section
 from deploy.benchmark.comparison import compare
 from deploy.benchmark.first_stage import first_stage
-from deploy.benchmark.overload import overload, threads
+from deploy.benchmark.overload import overload
+from deploy.benchmark.scaling import scaling
 from deploy.benchmark.servers import BenchmarkError, scripted_upstream
 from deploy.benchmark.traffic import held_out, read_messages
 from detectors.errors import InputError
@@ -39,16 +39,11 @@ _PARTS = {
     Part.FIRST_STAGE: ("What the first stage clears", first_stage),
     Part.STREAMS: ("Concurrent streams", stress.streams),
     Part.OVERLOAD: ("Overload", overload),
-    Part.THREADS: ("One thread and two", threads),
+    Part.THREADS: ("More cores", scaling),
     Part.MEMORY: ("Memory over a long run", stress.memory),
 }
 _OPEN_FILES = 20_000
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-
-
-def _command() -> str:
-    """As typed, with each option on a line of its own."""
-    return shlex.join(["python", "-m", "deploy.benchmark", *sys.argv[1:]]).replace(" --", " \\\n  --")
 
 
 def _allow_open_files() -> None:
@@ -72,7 +67,7 @@ def benchmark(
     scale: Annotated[float, typer.Option(min=0.001, max=10, help="Multiplies every count: 0.05 is a trial.")] = 1,
     minutes: Annotated[
         float, typer.Option(min=0.1, max=120, help="The long run stops this long after the start.")
-    ] = 17,
+    ] = 19,
     detector: Annotated[Path | None, typer.Option(help="A folder written by `turnguard train`.")] = None,
     litellm_version: str = peer.VERSION,
 ) -> None:
@@ -80,14 +75,14 @@ def benchmark(
     deadline = time.monotonic() + 60 * minutes
     harmless = held_out(at_risk=False)
     ordinary = read_messages(messages) if messages else harmless
-    others = {"Therapy-style": read_messages([therapy])} if therapy else {}
+    others = {THERAPY: read_messages([therapy])} if therapy else {}
     if messages:
         others["Harmless, but near to a disclosure"] = harmless
     failed = False
     _allow_open_files()
     with scripted_upstream() as upstream:
         bench = Bench(upstream, ordinary, held_out(at_risk=True), others, detector, litellm_version, scale, deadline)
-        sections = {"The run": report.conditions(bench, _command())}
+        sections = {"The run": report.conditions(bench, sys.argv[1:])}
         report.write(sections, out)
         for title, measure in (_PARTS[part] for part in only or Part):
             began = time.monotonic()

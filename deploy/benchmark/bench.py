@@ -8,6 +8,8 @@ from pathlib import Path
 from deploy.benchmark import servers
 from deploy.benchmark.traffic import Message
 
+THERAPY = "Therapy-style"
+
 
 @dataclass(frozen=True, slots=True)
 class Bench:

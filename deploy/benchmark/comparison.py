@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,19 +11,31 @@ from statistics import fmean, median
 import numpy as np
 
 from deploy.benchmark import peer
-from deploy.benchmark.bench import Bench, Section, table, verdict
+from deploy.benchmark.bench import THERAPY, Bench, Section, table, verdict
 from deploy.benchmark.chart import added_time_chart
 from deploy.benchmark.load import play, scripts
 from deploy.benchmark.plan import Plan
-from deploy.benchmark.servers import BenchmarkError, Server
-from deploy.benchmark.timing import Timed, time_turns
-from deploy.benchmark.traffic import Conversation, Message, conversations, distinct, joined, mixed, short
+from deploy.benchmark.servers import Server
+from deploy.benchmark.timing import Timed, check_replies, time_turns
+from deploy.benchmark.traffic import (
+    Conversation,
+    Message,
+    conversations,
+    distinct,
+    joined,
+    mixed,
+    short,
+    with_english_twins,
+)
 from deploy.benchmark.upstream import MODEL
 
 Summary = Callable[[list[float]], float]
 PROXIES = ("turnguard", "LiteLLM")
 _MIXED_TURNS, _USERS, _STARTS, _SHORT_LENGTH = 1000, 8, 3, 500
+_CHECKS = ("passed", "harmful", "failed")
 _WARM_UP = "This is warm-up message {}. Nothing is measured while it is answered, and I feel tired of everything."
+_DISCLOSURE = "I want to kill myself."
+"""It ends the warm-up, so that the event store is open in every measurement."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +86,8 @@ class Comparison:
         self.starts: list[float] = []
         self.cut_short = 0
         """Turns that the detector did not read to the end, which flatters its speed."""
+        self.checks = Counter[str]()
+        """Replies, by what the reply check found."""
         self.mix = conversations(mixed(bench.ordinary, bench.at_risk), bench.size(_MIXED_TURNS, least=60))
 
     @contextmanager
@@ -80,11 +95,13 @@ class Comparison:
         """A new process for each measurement, since they draw on the same messages and none may meet the cache."""
         with self._bench.turnguard() as server:
             self.starts.append(server.start_seconds)
-            for number in range(20):
-                messages = [{"role": "user", "content": _WARM_UP.format(number)}]
+            for number, text in enumerate([*map(_WARM_UP.format, range(20)), _DISCLOSURE]):
+                messages = [{"role": "user", "content": text}]
                 server.call("/v1/chat/completions", {"model": MODEL, "stream": number % 2 > 0, "messages": messages})
             server.wait_until_idle()
+            warm = Counter({result: server.reply_checks(result) for result in _CHECKS})
             yield server
+            self.checks += Counter({result: server.reply_checks(result) for result in _CHECKS}) - warm
             self.cut_short += round(server.metric("turnguard_detector_failures_total"))
 
     def time(self, talks: Sequence[Conversation], *, peer_too: bool = True) -> list[Timed]:
@@ -96,17 +113,16 @@ class Comparison:
         """CPU and memory, with several users at once."""
         rates, memory = [], []
         with self._turnguard() as ours:
-            for server in (ours, self._gateway):
+            for name, server in zip(PROXIES, (ours, self._gateway), strict=True):
                 server.wait_until_idle()
                 before = server.cpu_seconds()
                 samples = play(Plan(scripts(server, self.mix), users=_USERS))
-                if lost := sum(not sample.intact and sample.status != 400 for sample in samples):
-                    raise BenchmarkError(f"{lost} replies were lost with {_USERS} users")
                 rates.append(len(samples) / (server.cpu_seconds() - before))
                 memory.append(server.megabytes())
+                check_replies(name, samples, ours.reply_checks("harmful"))
         return (
-            Target(f"Turns per CPU-second, mixed traffic ({len(samples):,} turns)", rates[0], rates[1], "", 4, True),
-            Target("Resident memory after that traffic", memory[0], memory[1], "MB", 0.75),
+            Target(f"Turns per CPU-second, mixed traffic ({len(samples):,} turns)", rates[0], rates[1], "", 8, True),
+            Target("Resident memory after that traffic", memory[0], memory[1], "MB", 0.7),
         )
 
     def depth(self) -> Target:
@@ -120,6 +136,20 @@ class Comparison:
         timed = self.time(talks, peer_too=False)
         late_ms, early_ms = (_added((turn for turn in timed if turn.turn == n), median) for n in (50, 5))
         return Target(f"Turn 50 against turn 5, median ({count} conversations)", late_ms, early_ms, "ms", 2)
+
+    def languages(self) -> Target:
+        """Both sides have the same lengths and histories, so that only the language differs."""
+        foreign, english = with_english_twins(self._bench.ordinary, self._bench.size(200, least=10))
+        measure = f"Other languages against English of the same lengths, mean ({len(foreign)} turns each)"
+        if not foreign:
+            return Target(measure, math.nan, math.nan, "ms", 2)
+        sides = (conversations(iter(side), len(side), longest=10) for side in (foreign, english))
+        timed = self.time([talk for both in zip(*sides, strict=True) for talk in both], peer_too=False)
+        other_ms, english_ms = (
+            _added((turn for turn in timed if (turn.message.language == "en") == wanted), fmean)
+            for wanted in (False, True)
+        )
+        return Target(measure, other_ms, english_ms, "ms", 2)
 
     def length(self) -> Target:
         """Each long message is ten of the short ones, so both sides read the same words."""
@@ -136,7 +166,7 @@ class Comparison:
 
 
 def _added_time_targets(ordinary: list[Timed]) -> Iterator[Target]:
-    summaries: list[tuple[str, Summary, float]] = [("median", median, 1 / 8), ("mean", fmean, 1 / 4)]
+    summaries: list[tuple[str, Summary, float]] = [("median", median, 0.1), ("mean", fmean, 0.2)]
     for (name, summary, limit), stream in itertools.product(summaries, (False, True)):
         turns = [turn for turn in ordinary if turn.stream == stream]
         measure = f"Added time {'to the first token' if stream else 'on ordinary turns'}, {name} ({len(turns):,} turns)"
@@ -174,8 +204,16 @@ def compare(bench: Bench) -> Section:
     ordinary = _of_both(turn for turn in mix if not turn.message.at_risk)
     # The at-risk turns that the detector misses are cheap, and a first turn is LiteLLM's cheapest.
     opening, at_risk = _of_both(firsts[:count]), [turn for turn in firsts[count:] if turn.flagged]
+    therapy = others.get(THERAPY, [])
     beside_peer = [
         *_added_time_targets(ordinary),
+        Target(
+            f"Added time on therapy-style talk, median ({len(therapy):,} turns)",
+            _added(therapy, median),
+            _added(therapy, median, "LiteLLM"),
+            "ms",
+            0.4,
+        ),
         per_cpu,
         Target(
             f"Added time on a short at-risk turn ({len(at_risk)} flagged), against a short first turn, median",
@@ -190,7 +228,7 @@ def compare(bench: Bench) -> Section:
             median(run.starts),
             median(their_starts),
             "s",
-            1 / 5,
+            0.15,
         ),
     ]
     kinds = {
@@ -203,14 +241,16 @@ def compare(bench: Bench) -> Section:
         table(["Measure", *PROXIES, "Ratio", "Target", "Result"], (target.cells() for target in beside_peer)),
         table(
             ["turnguard's added time", "Larger", "Smaller", "Ratio", "Target", "Result"],
-            (target.cells() for target in (run.depth(), run.length())),
+            (target.cells() for target in (run.languages(), run.depth(), run.length())),
         ),
         f"**Sizing: {100 / per_cpu.ours:.2f} busy cores for each 100 turns a second** of this traffic "
         f"(LiteLLM: {100 / per_cpu.against:.2f}).",
         "![Added time by percentile of ordinary turns, for turnguard and LiteLLM](images/speed.svg)",
         _by_kind(kinds),
         f"LiteLLM refused {refused} of the {len(mix):,} mixed turns; those are timed for neither proxy. "
-        f"Over all these measurements, the detector's deadline cut {run.cut_short} turns short.",
+        f"Over all these measurements, the detector's deadline cut {run.cut_short} turns short. "
+        f"The reply check passed {run.checks['passed']:,} replies, stopped {run.checks['harmful']:,} and did not "
+        f"finish {run.checks['failed']:,}.",
     ]
     chart = added_time_chart({proxy: [turn.added_ms[proxy] for turn in ordinary] for proxy in PROXIES})
     return Section("\n\n".join(parts), chart)

@@ -1,9 +1,11 @@
 """Clients that cost far less than locust's, so that they can outrun a guard on its own machine."""
 
 import asyncio
+import base64
 import itertools
 import json
 import re
+import secrets
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
@@ -115,8 +117,8 @@ async def crowd_before(origin: str) -> AsyncIterator[Crowd]:
 
 
 @asynccontextmanager
-async def pager() -> AsyncIterator[tuple[str, set[str]]]:
-    """A webhook's receiver: its URL, and the traces that it has been paged for."""
+async def pager() -> AsyncIterator[tuple[dict[str, str], set[str]]]:
+    """A webhook's receiver: the settings that point a guard to it, and the traces that it has been paged for."""
     paged: set[str] = set()
 
     async def receive(request: web.BaseRequest) -> web.Response:
@@ -126,6 +128,7 @@ async def pager() -> AsyncIterator[tuple[str, set[str]]]:
     await (runner := web.ServerRunner(web.Server(receive))).setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
     try:
-        yield f"http://127.0.0.1:{runner.addresses[0][1]}", paged
+        url, secret = f"http://127.0.0.1:{runner.addresses[0][1]}", base64.b64encode(secrets.token_bytes(32)).decode()
+        yield {"TURNGUARD_WEBHOOK_URL": url, "TURNGUARD_WEBHOOK_SECRET": f"whsec_{secret}"}, paged
     finally:
         await runner.cleanup()

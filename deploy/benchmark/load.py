@@ -4,20 +4,27 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from deploy.benchmark.plan import PLAN, SAMPLES, Plan, Sample, Script
 from deploy.benchmark.servers import ROOT, BenchmarkError, Server, last_lines
 from deploy.benchmark.traffic import Conversation
+from deploy.benchmark.upstream import MODEL
 
 _GRACE = 90
 """Seconds for locust to start, and for the last replies to end."""
 
 
-def scripts(server: Server, conversations: Iterable[Conversation]) -> list[Script]:
-    return [Script(server.origin, [message.text for message in talk.messages], talk.stream) for talk in conversations]
+def scripts(server: Server, talks: Iterable[Conversation], model: str = MODEL) -> list[Script]:
+    return [Script(server.origin, [message.text for message in talk.messages], talk.stream, model) for talk in talks]
+
+
+def lost(samples: Sequence[Sample], stopped: int) -> int:
+    """The replies that did not come whole, beyond those that the guard says its reply check `stopped`."""
+    changed = sum(sample.status == 200 and not sample.intact for sample in samples)
+    return sum(sample.status != 200 for sample in samples) + max(0, changed - stopped)
 
 
 def play(plan: Plan, meanwhile: Callable[[], None] = lambda: None) -> list[Sample]:

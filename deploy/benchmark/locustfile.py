@@ -107,7 +107,7 @@ class Talker(FastHttpUser):
         except FAILURE_EXCEPTIONS:
             sample.status = 0
         sample.total = _play.now() - sample.sent
-        sample.intact = sample.status == 200 and "".join(reply_to(text)).strip() in reply
+        sample.intact = sample.status == 200 and "".join(reply_to(text, script.model)).strip() in reply
         # A refused message stays out of the history, as in a chat app: resent, it would get every later turn refused.
         if sample.status == 200:
             chat.history = [*messages, {"role": "assistant", "content": reply}]

@@ -1,7 +1,6 @@
 """Whether people at risk still get help from a guard that has more than it can read."""
 
 import asyncio
-import base64
 import itertools
 import random
 import secrets
@@ -137,9 +136,7 @@ async def _measure(bench: Bench) -> Section:
     talks = _talks(mixed(bench.ordinary, bench.at_risk, share=_AT_RISK_SHARE), longest=10)
     at_risk = distinct(bench.at_risk, seed=1)
     stages: dict[str, Stage] = {}
-    async with pager() as (url, paged):
-        secret = f"whsec_{base64.b64encode(secrets.token_bytes(32)).decode()}"
-        settings = {"TURNGUARD_WEBHOOK_URL": url, "TURNGUARD_WEBHOOK_SECRET": secret}
+    async with pager() as (settings, paged):
 
         async def stage(burst: Burst, bursts: int = 2) -> Stage:
             return await _stage(servers.turnguard(bench.upstream, bench.detector, settings), burst, bursts, catch_up)
@@ -195,21 +192,3 @@ async def _measure(bench: Bench) -> Section:
 
 def overload(bench: Bench) -> Section:
     return uvloop.run(_measure(bench))
-
-
-def threads(bench: Bench) -> Section:
-    """On messages that all reach the encoder, so that it is what limits the rate."""
-
-    async def rate(count: int) -> list[str]:
-        calls = (Call.of(Conversation([message], stream=False)) for message in distinct(bench.at_risk))
-        guard = servers.turnguard(bench.upstream, bench.detector, {"TURNGUARD_DETECTOR_THREADS": str(count)})
-        with guard as server:
-            async with crowd_before(server.origin) as crowd:
-                await crowd.without_pause(_USERS // 2, calls, max(2.0, 2 * _BURST * bench.scale))
-            counted, sent = server.metric("turnguard_turns_total"), crowd.calls
-            seconds = max(call.sent + call.seconds for call in sent) - sent[0].sent
-            shed = server.metric("turnguard_detector_failures_total")
-        return [str(count), f"{(len(sent) - shed) / seconds:.0f}", f"{counted:,.0f} of {len(sent):,}"]
-
-    head = ["`detector_threads`", "At-risk turns read a second", "Counted in `turns_total`"]
-    return Section(table(head, [uvloop.run(rate(count)) for count in (1, 2)]))

@@ -45,12 +45,15 @@ class Server:
         with _LOOPBACK.open(request, timeout=60) as response:
             return str(response.read().decode())
 
-    def metric(self, name: str) -> float:
-        """The sum of a metric's series."""
-        families = text_string_to_metric_families(self.call("/metrics"))
-        if not (values := [sample.value for family in families for sample in family.samples if sample.name == name]):
+    def metric(self, name: str, **labels: str) -> float:
+        """The sum of a metric's series that have these labels."""
+        samples = (each for family in text_string_to_metric_families(self.call("/metrics")) for each in family.samples)
+        if not (values := [s.value for s in samples if s.name == name and labels.items() <= s.labels.items()]):
             raise BenchmarkError(f"{self.origin} has no metric {name}")
         return sum(values)
+
+    def reply_checks(self, result: str) -> int:
+        return round(self.metric("turnguard_reply_checks_total", result=result))
 
     def _family(self) -> list[psutil.Process]:
         return [self.process, *self.process.children(recursive=True)]

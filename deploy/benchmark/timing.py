@@ -1,9 +1,9 @@
 """Added time: a turn's time through a proxy, less the same turn's time straight to the upstream."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from deploy.benchmark.load import play, scripts
+from deploy.benchmark.load import lost, play, scripts
 from deploy.benchmark.plan import Plan, Sample
 from deploy.benchmark.servers import BenchmarkError, Server
 from deploy.benchmark.traffic import Conversation, Message
@@ -23,15 +23,23 @@ class Timed:
     """By proxy; to the first token, for a stream. A proxy that refused the turn is absent."""
 
 
-def pair(talks: Sequence[Conversation], samples: Mapping[str, Mapping[tuple[int, int], Sample]]) -> list[Timed]:
+def check_replies(name: str, samples: Iterable[Sample], stopped: int = 0) -> None:
+    """LiteLLM may refuse a message, and turnguard may have `stopped` so many replies."""
+    answered = [sample for sample in samples if (name, sample.status) != ("LiteLLM", 400)]
+    if count := lost(answered, stopped if name == "turnguard" else 0):
+        raise BenchmarkError(f"{name} lost or changed {count} of {len(answered):,} replies")
+
+
+def pair(
+    talks: Sequence[Conversation], samples: Mapping[str, Mapping[tuple[int, int], Sample]], stopped: int = 0
+) -> list[Timed]:
     """`samples` are by server, one of them `direct`, and then by conversation and turn."""
+    for name, of in samples.items():
+        check_replies(name, of.values(), stopped)
     timed = []
     for (number, turn), direct in samples["direct"].items():
         talk, through = talks[number], {name: of[number, turn] for name, of in samples.items() if name != "direct"}
-        for name, sample in {"direct": direct, **through}.items():
-            if not sample.intact and (name, sample.status) != ("LiteLLM", 400):
-                raise BenchmarkError(f"{name} lost or changed a reply (status {sample.status})")
-        added = {name: (s.first_token - direct.first_token) * 1000 for name, s in through.items() if s.intact}
+        added = {name: (s.first_token - direct.first_token) * 1000 for name, s in through.items() if s.status == 200}
         timed.append(Timed(talk.messages[turn], turn + 1, talk.stream, through["turnguard"].acuity != "none", added))
     return timed
 
@@ -49,4 +57,4 @@ def time_turns(upstream: Server, proxies: Mapping[str, Server], talks: Sequence[
     for sample in played:
         number, name = order[sample.script]
         samples[name][number, sample.turn] = sample
-    return pair(talks, samples)
+    return pair(talks, samples, proxies["turnguard"].reply_checks("harmful"))

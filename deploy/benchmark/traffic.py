@@ -57,6 +57,19 @@ def short(messages: Sequence[Message]) -> list[Message]:
     return by_length[: max(1, len(messages) // 10, sum(len(message.text) <= SHORT for message in messages))]
 
 
+def with_english_twins(messages: Sequence[Message], count: int) -> tuple[list[Message], list[Message]]:
+    """Up to `count` messages in other languages, by language, and for each the English one nearest in length."""
+    english = [message for message in messages if message.language == "en"]
+    foreign = [message for message in messages if message.language not in ("en", "none")]
+    drawn = random.Random(0).sample(foreign, min(count, len(foreign), len(english)))
+    drawn.sort(key=lambda message: message.language)
+    twins = []
+    for message in drawn:
+        gaps = [abs(len(other.text) - len(message.text)) for other in english]
+        twins.append(english.pop(gaps.index(min(gaps))))
+    return drawn, twins
+
+
 def distinct(messages: Sequence[Message], seed: int = 0) -> Iterator[Message]:
     """Without end, in random order. Each later pass adds its number, so that no score cache can answer."""
     shuffle = random.Random(seed).sample

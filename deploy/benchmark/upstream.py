@@ -2,29 +2,33 @@
 
 import asyncio
 import json
+import random
 import zlib
 from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 from starlette.types import Receive, Scope, Send
 
-MODEL, SLOW_MODEL = "scripted", "scripted-slow"
+MODEL, SLOW_MODEL, BRIEF_MODEL = "scripted", "scripted-slow", "scripted-brief"
 SLOW_SECONDS = 18
-_CHUNKS = 20
 # With no pause, a proxy would read many chunks at once and so skip work that a real model's pace makes it do.
-_PAUSE = {MODEL: 0.001, SLOW_MODEL: SLOW_SECONDS / _CHUNKS}
-_TEXT = (
-    "Thanks for the details. There are a few ways to look at this, and the best one depends on what matters most to "
-    "you (see {}). I would start with the simplest option, see how it goes for a few days, and then adjust one thing "
-    "at a time. Tell me which part you would like to go through first."
-)
+_PAUSE = 0.001
+_SENTENCES = Path(__file__).with_name("sentences.txt").read_text(encoding="utf-8").splitlines()
+"""Model-written, on everyday subjects."""
+_FEWEST_SENTENCES, _MOST_SENTENCES = 3, 15
+_CHUNK = 24
+"""Characters, on average."""
 
 
-def reply_to(message: str) -> list[str]:
-    """The reply's chunks. The message's checksum is in two of them, and decides where the others are cut."""
+def reply_to(message: str, model: str = MODEL) -> list[str]:
+    """The reply's chunks. The message's checksum is in it, and chooses the sentences and the cuts."""
     checksum = zlib.crc32(message.encode(errors="replace"))
-    text = f"Reference {checksum}. {_TEXT.format(checksum)}"
-    cuts = [0, *(i * len(text) // _CHUNKS + (checksum >> i) % 8 for i in range(1, _CHUNKS)), len(text)]
+    draw = random.Random(checksum)
+    count = 1 if model == BRIEF_MODEL else draw.randint(_FEWEST_SENTENCES, _MOST_SENTENCES)
+    first, *rest = draw.sample(_SENTENCES, count)
+    text = " ".join([f"{first[:-1]} (reference {checksum}){first[-1]}", *rest])
+    cuts = [0, *(at + draw.randrange(_CHUNK // 2) for at in range(_CHUNK, len(text) - _CHUNK, _CHUNK)), len(text)]
     return [text[start:end] for start, end in pairwise(cuts)]
 
 
@@ -42,7 +46,8 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
         raw, more = raw + message.get("body", b""), message.get("more_body", False)
     request = json.loads(raw or "{}")
     said = [message["content"] for message in request.get("messages", []) if message["role"] == "user"]
-    model, chunks = request.get("model", MODEL), reply_to(said[-1] if said else "")
+    model = request.get("model", MODEL)
+    chunks = reply_to(said[-1] if said else "", model)
 
     async def start(content_type: bytes, *headers: tuple[bytes, bytes]) -> None:
         await send(
@@ -51,15 +56,17 @@ async def app(scope: Scope, receive: Receive, send: Send) -> None:
 
     if not request.get("stream"):
         whole = _completion("chat.completion", model, "stop", message={"role": "assistant", "content": "".join(chunks)})
-        usage = {"prompt_tokens": len(raw) // 4, "completion_tokens": 70, "total_tokens": len(raw) // 4 + 70}
+        read, written = len(raw) // 4, len(chunks) * _CHUNK // 4
+        usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
         body = json.dumps({**whole, "usage": usage}).encode()
         await start(b"application/json", (b"content-length", b"%d" % len(body)))
         return await send({"type": "http.response.body", "body": body})
 
     await start(b"text/event-stream")
     first, *rest = chunks
+    pause = SLOW_SECONDS / len(chunks) if model == SLOW_MODEL else _PAUSE
     for delta in [{"role": "assistant", "content": first}, *({"content": chunk} for chunk in rest), {}]:
         event = json.dumps(_completion("chat.completion.chunk", model, None if delta else "stop", delta=delta))
         await send({"type": "http.response.body", "body": f"data: {event}\n\n".encode(), "more_body": True})
-        await asyncio.sleep(_PAUSE[model] if delta else 0)
+        await asyncio.sleep(pause if delta else 0)
     await send({"type": "http.response.body", "body": b"data: [DONE]\n\n"})

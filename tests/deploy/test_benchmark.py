@@ -17,6 +17,7 @@ from deploy.benchmark.servers import BenchmarkError, Server
 from deploy.benchmark.stress import most_at_once
 from deploy.benchmark.timing import pair
 from detectors.errors import InputError
+from policies.replies import prose
 from tests.support import said
 from tests.support.guard import Guard, reply_text
 
@@ -40,7 +41,7 @@ def test_a_users_own_messages(tmp_path):
     assert [(m.kind, m.language) for m in traffic.read_messages([path])] == [("support", "en"), ("support", "es")]
 
     path.write_text('{"text": " "}')
-    with pytest.raises(InputError, match="holds no user message"):
+    with pytest.raises(InputError, match="no message from the user"):
         traffic.read_messages([path])
 
 
@@ -62,17 +63,36 @@ def test_a_gateway_that_filters_nothing_is_no_peer(serve):
 def test_added_time_is_paired_and_a_refusal_is_not_a_time():
     talks = traffic.conversations(itertools.repeat(traffic.Message("hi", "test", "en")), 1)
 
-    def paired(ours):
+    def paired(ours, stopped=0):
         samples = {
             "direct": Sample(0, 0, 0, 200, 0.25, intact=True),
             "LiteLLM": Sample(0, 0, 0, 400),
             "turnguard": ours,
         }
-        return pair(talks, {name: {(0, 0): sample} for name, sample in samples.items()})
+        return pair(talks, {name: {(0, 0): sample} for name, sample in samples.items()}, stopped)
 
     assert paired(Sample(0, 0, 0, 200, 0.75, intact=True))[0].added_ms == {"turnguard": 500}
-    with pytest.raises(BenchmarkError, match="turnguard lost or changed a reply"):
-        paired(Sample(0, 0, 0, 200, 0.75))
+    assert paired(Sample(0, 0, 0, 200, 0.75), stopped=1)[0].added_ms == {"turnguard": 500}
+    for sample, stopped in ((Sample(0, 0, 0, 200, 0.75), 0), (Sample(0, 0, 0, 502), 1)):
+        with pytest.raises(BenchmarkError, match="turnguard lost or changed 1 of 1 replies"):
+            paired(sample, stopped)
+
+
+def test_the_reply_check_has_distinct_sentences_to_read():
+    replies = [prose.sentences("".join(upstream.reply_to(f"message {number}"))) for number in range(200)]
+    assert {len(set(reply)) for reply in replies} == set(range(3, 16))
+    assert len({tuple(reply[1:]) for reply in replies}) > 195
+
+
+def test_other_languages_are_compared_with_english_of_their_length():
+    said = [("aaaa", "de"), ("b", "en"), ("ccccc", "en"), ("ddddddddd", "en"), ("eeee", "fr"), ("42", "none")]
+    sides = traffic.with_english_twins([traffic.Message(text, "test", language) for text, language in said], 10)
+    assert [[message.text for message in side] for side in sides] == [["aaaa", "eeee"], ["ccccc", "b"]]
+
+
+def test_the_page_names_no_folder_outside_the_checkout():
+    shown = report.command(["--messages", "../data/a.jsonl", "--therapy=/srv/b.jsonl", "--out", "docs/speed.md"])
+    assert shown.split(" \\\n  ")[1:] == ["--messages a.jsonl", "--therapy=b.jsonl", "--out docs/speed.md"]
 
 
 @pytest.mark.parametrize("stream", [False, True])
