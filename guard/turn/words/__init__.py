@@ -26,6 +26,9 @@ _LINE_COST = 10
 _MARKS = (":", "：", "<", "[", "{", "#", "---", "===")
 """Every wrapper has one."""
 _NONE: Mapping[int, Any] = {}
+_REMEMBERED = 20_000
+_unwrapped: set[int] = set()
+"""The hashes of texts that proved to be all the person's, since a history brings them again at every turn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -200,7 +203,9 @@ class _Finder:
             return whole
         if before and before.role == "assistant" and (result := result_as_text(text, before.text)):
             return list(self._results([(place, *result)]))
-        apart = "\n\n".join(text for _, text in run)
+        apart, may_be_card = "\n\n".join(text for _, text in run), place < self._first_reply and not self.card
+        if (known := hash((text, apart, self._system, self._signed, may_be_card))) in _unwrapped:
+            return whole
         chat = self._chat(apart, place) if any(map(text.__contains__, _MARKS)) else Chat([], apart)
         if not chat.newest.strip():
             # Nothing is left of it. That is so of a card or a note, but also of a person who typed a wrapper.
@@ -208,6 +213,10 @@ class _Finder:
             return [] if answered or (before and before.role == "tool") else whole
         said = without_asides(Said(chat.newest, chat.frame))
         if not (said.frame or chat.earlier or chat.speaker) and said.text.split() == text.split():
+            if len(_unwrapped) >= _REMEMBERED:
+                _unwrapped.clear()
+            if not (may_be_card and self.card):
+                _unwrapped.add(known)
             return whole
         # A history that comes as messages is not taken a second time from the text.
         since = max((at for at, (role, _) in enumerate(chat.earlier, 1) if role == "assistant"), default=0)
