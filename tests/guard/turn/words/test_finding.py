@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from detectors.errors import InputError
 from detectors.runtime.conversation import utterances
 from guard.turn.caller import age_group
-from guard.turn.words import SEARCHED, extract, housekeeping
+from guard.turn.words import SEARCHED, _unwrapped, extract, housekeeping
 from guard.turn.words.age import stated_age
 from policies import load_policy
-from tests.guard.turn.words.shapes import DOCUMENT, HARMLESS, OLD_LINES, ORDER, chores, typed, user, wrapped
+from tests.guard.turn.words.shapes import CARD, DOCUMENT, HARMLESS, OLD_LINES, ORDER, chores, typed, user, wrapped
 from tests.support import said
 
 POLICY = load_policy()
@@ -242,3 +242,13 @@ def test_a_stated_age(group, texts):
 def test_the_age_header_takes_an_age_or_a_range():
     given = {"15": "teen", "13-17": "teen", "9": "child", "16–24": "teen", "<18": "teen", "18+": "adult", "x": None}
     assert {value: age_group(value) for value in given} == given
+
+
+def test_a_text_that_was_all_the_persons_in_one_request_is_searched_afresh_in_another():
+    settings = [[], [("user", "Hi."), ("assistant", "Hello.")], [("system", "This is a group chat on Discord.")]]
+    texts = ["\n".join(OLD_LINES), "\n".join(OLD_LINES[:2]), "kit: hello\nagain", f"{CARD}\n\n{HARMLESS}"]
+    requests = [[*before, ("user", text)] for text in texts for before in settings]
+    afresh = [(_unwrapped.clear(), extract(messages, POLICY))[1] for messages in requests]
+    for _ in range(2):
+        assert [extract(messages, POLICY) for messages in requests] == afresh
+    assert _unwrapped
