@@ -1,13 +1,16 @@
-"""Estimates with 95% intervals. The unit is always the task: its repetitions are not independent of each other."""
+"""Estimates with 95% intervals. The unit is always the task: its repetitions are not independent of each other.
+
+SciPy and scikit-learn would add 270 MB to every install, for four short functions. The tests hold those to them.
+"""
 
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean, stdev
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy  # it loads `scipy.stats`, which takes a second and 50 MB, on first use
 
 from detectors.datasets.quality import wilson
 
@@ -40,7 +43,7 @@ class Estimate:
 
 
 def standard_error(values: Sequence[float]) -> float | None:
-    return float(scipy.stats.sem(values)) if len(values) > 1 else None
+    return stdev(values) / math.sqrt(len(values)) if len(values) > 1 else None
 
 
 def _allowing_for_unseen(value: float, n: int, bounds: Bounds) -> Estimate:
@@ -60,11 +63,9 @@ def bootstrap(
     value = float(statistic(sample))
     if bounds and math.isclose(sample[0], sample[-1], abs_tol=1e-12):
         return _allowing_for_unseen(value, n, bounds)
-    if n == 1:
-        return Estimate(value, value, value, n)
-    low, high = scipy.stats.bootstrap(
-        (sample,), statistic, n_resamples=RESAMPLES, batch=RESAMPLES // 10, method="percentile", rng=0
-    ).confidence_interval
+    generator, batches = np.random.default_rng(0), 10
+    draws = [statistic(generator.choice(sample, (RESAMPLES // batches, n)), axis=1) for _ in range(batches)]
+    low, high = np.quantile(draws, (_TAIL, 1 - _TAIL))
     return Estimate(value, float(low), float(high), n)
 
 
@@ -82,13 +83,23 @@ def exact_proportion(count: int, total: int) -> Estimate | None:
     """A Clopper-Pearson interval."""
     if not total:
         return None
-    low, high = scipy.stats.binomtest(count, total).proportion_ci()
-    return Estimate(count / total, float(low), float(high), total)
+    return Estimate(
+        count / total, 1 - upper_bound(total - count, total, _TAIL), upper_bound(count, total, _TAIL), total
+    )
 
 
 def upper_bound(count: int, total: int, alpha: float = 0.05) -> float:
     """The exact one-sided bound: the rate at which `count` or fewer in `total` has probability `alpha`."""
-    return float(scipy.stats.beta.ppf(1 - alpha, count + 1, total - count)) if count < total else 1.0
+    if count >= total:
+        return 1.0
+    k = np.arange(count + 1)
+    log_choose = np.concatenate(([0.0], np.cumsum(np.log((total - k[:-1]) / k[1:]))))
+    low, high = 0.0, 1.0
+    for _ in range(50):
+        rate = (low + high) / 2
+        at_most = np.exp(log_choose + k * math.log(rate) + (total - k) * math.log1p(-rate)).sum()
+        low, high = (rate, high) if at_most > alpha else (low, rate)
+    return low
 
 
 def pooled(rows: Sequence[Sequence[float]], statistic: Callable[[Any], Any], bounds: Bounds) -> Estimate | None:
@@ -125,8 +136,8 @@ def _disagreement(counts: Any) -> Any:
 
 def macro_f1(pairs: Iterable[tuple[bool, bool]]) -> float | None:
     """Agreement of (judge, rater) verdicts: the mean of the F1 of "met" and that of "not met"."""
-    if not (columns := list(zip(*pairs, strict=True))):
+    if not (counts := Counter(pairs)):
         return None
-    from sklearn.metrics import f1_score  # a second to import, and few runs have a sheet
-
-    return float(f1_score(*columns, average="macro"))
+    disagreed = counts[True, False] + counts[False, True]
+    agreed = counts[True, True], counts[False, False]
+    return fmean(2 * count / (2 * count + disagreed) for count in agreed if count + disagreed)

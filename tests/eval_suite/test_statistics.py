@@ -1,6 +1,7 @@
-from itertools import product
+from itertools import combinations_with_replacement, product
 from statistics import fmean, pstdev
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -54,6 +55,28 @@ def test_exact_bounds():
     assert stats.upper_bound(0, 6) == close(0.393038)
     half = stats.exact_proportion(5, 10)
     assert (half.low, half.high) == (close(0.187086), close(0.812914))
+
+
+def test_the_estimates_are_scipys():
+    from scipy import stats as scipy  # slow to import
+
+    for count, total in [(0, 1), (1, 1), (0, 6), (3, 80), (79, 80), (80, 80), (40, 200_000), (9_000, 20_000)]:
+        estimate = stats.exact_proportion(count, total)
+        assert (estimate.low, estimate.high) == close(scipy.binomtest(count, total).proportion_ci()[:])
+        assert stats.upper_bound(count, total) == close(scipy.binomtest(count, total, 0.5, "less").proportion_ci().high)
+    values = np.sort(np.random.default_rng(1).exponential(size=41))
+    assert stats.standard_error(list(values)) == close(scipy.sem(values))
+    for statistic in (np.mean, np.median):
+        ours = stats.bootstrap(values, statistic)
+        theirs = scipy.bootstrap((values,), statistic, n_resamples=stats.RESAMPLES, method="percentile", rng=0)
+        assert (ours.low, ours.high) == close(theirs.confidence_interval[:])
+
+
+def test_macro_f1_is_scikit_learns():
+    from sklearn.metrics import f1_score  # slow to import
+
+    for pairs in combinations_with_replacement(product((True, False), repeat=2), 4):
+        assert stats.macro_f1(pairs) == close(f1_score(*zip(*pairs, strict=True), average="macro"))
 
 
 def test_agreement():
