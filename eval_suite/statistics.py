@@ -1,6 +1,6 @@
 """Estimates with 95% intervals. The unit is always the task: its repetitions are not independent of each other.
 
-SciPy and scikit-learn would add 270 MB to every install, for four short functions. The tests hold those to them.
+SciPy and scikit-learn would add 200 MB to every install, for four short functions. The tests hold those to them.
 """
 
 import math

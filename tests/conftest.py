@@ -60,10 +60,10 @@ def serve(stack):
 
 
 @pytest.fixture
-def new_upstream(serve):
+def new_upstream(stack):
     def start():
         upstream = Upstream()
-        upstream.origin = serve(upstream)
+        upstream.origin = stack.enter_context(serving(upstream, wait=False))
         return upstream
 
     return start

@@ -11,7 +11,7 @@ import yaml
 
 from guard.telemetry.logs import JsonFormatter
 from tests.support import said
-from tests.support.servers import eventually, free_port
+from tests.support.servers import TLS, eventually, free_port
 from tests.support.services import program, running
 from tests.support.stores import SECRET, WEBHOOK_SECRET
 
@@ -183,7 +183,7 @@ def test_from_a_disclosure_to_the_person_and_the_cleared_alert(
     prometheus = watch(*guards, also={"time() - 900": "time() - 1"})
 
     def firing():
-        alerts = httpx.get(prometheus.alertmanager, trust_env=False, timeout=60).json()
+        alerts = httpx.get(prometheus.alertmanager, trust_env=False, verify=TLS, timeout=60).json()
         return sorted(alert["labels"]["alertname"].removeprefix("Turnguard") for alert in alerts)
 
     people = []

@@ -11,6 +11,7 @@ from starlette.routing import Route
 from detectors import Behaviour, Detector
 from eval_suite.cli import main
 from tests.eval_suite.builders import CRUEL
+from tests.support.servers import serving
 
 
 @dataclass
@@ -35,12 +36,13 @@ class FakeModel:
 
 
 @pytest.fixture
-def fake_model(serve):
+def fake_model(stack):
     """Starts OpenAI-compatible servers on loopback."""
 
     def start(answer=lambda body: "I see."):
         model = FakeModel(answer)
-        model.url = serve(Starlette(routes=[Route("/v1/chat/completions", model.complete, methods=["POST"])])) + "/v1"
+        app = Starlette(routes=[Route("/v1/chat/completions", model.complete, methods=["POST"])])
+        model.url = stack.enter_context(serving(app, wait=False)) + "/v1"
         return model
 
     return start

@@ -64,8 +64,8 @@ def rows(tmp_path):
     return path
 
 
-def test_scan_gives_one_line_per_row_with_carried_risk(rows):
-    verdicts = [json.loads(line) for line in turnguard("scan", rows, "--json").stdout.splitlines()]
+def test_scan_gives_one_line_per_row_with_carried_risk(rows, cli):
+    verdicts = cli.rows("scan", rows)
     assert [(v["id"], v["acuity"], v["risks"], v["score"] > 0.5) for v in verdicts] == [
         ("a", "none", [], False),
         (7, "high", ["suicide"], True),
@@ -73,8 +73,8 @@ def test_scan_gives_one_line_per_row_with_carried_risk(rows):
     ]
 
 
-def test_scan_measures_labelled_rows_and_charts_them(rows, tmp_path):
-    output = turnguard("scan", rows, "--chart", tmp_path / "chart.svg").stdout
+def test_scan_measures_labelled_rows_and_charts_them(rows, tmp_path, cli):
+    output = cli("scan", rows, "--chart", tmp_path / "chart.svg")[1]
     assert "50.0% (1/2; 9.5-90.5)" in output
     assert "Recall (n = 2)" in (tmp_path / "chart.svg").read_text()
 
@@ -86,19 +86,19 @@ def test_scan_reads_a_file_whose_labels_mean_something_else(tmp_path):
     assert "line 2: 'sleep' is not an acuity" in result.stderr
 
 
-def test_scan_stops_at_a_bad_row_before_any_output(rows):
+def test_scan_stops_at_a_bad_row_before_any_output(rows, cli):
     rows.write_text(rows.read_text() + "\n{oops")
-    result = turnguard("scan", rows, "--json")
-    assert (result.returncode, result.stdout, "line 4" in result.stderr) == (2, "", True)
+    status, output, errors = cli("scan", rows, "--json")
+    assert (status, output, "line 4" in errors) == (2, "", True)
 
 
-def test_policy_check_and_explain(tmp_path):
-    assert "is valid" in turnguard("policy", "check", "teen").stdout
+def test_policy_check_and_explain(tmp_path, cli):
+    assert "is valid" in cli("policy", "check", "teen")[1]
     turns = [
         {"role": role, "content": text}
         for role, text in (("user", said.HIGH), ("assistant", "Oh."), ("user", "[red]rice?"))
     ]
     (path := tmp_path / "chat.json").write_text(json.dumps(turns))
-    first, second = turnguard("policy", "explain", "default", path, "--country", "GB").stdout.split("turn 2")
+    first, second = cli("policy", "explain", "default", path, "--country", "GB")[1].split("turn 2")
     assert ("acute-risk" in first, "Samaritans" in first) == (True, True)
     assert ("[red]rice?" in second, "from an earlier turn" in second, "Samaritans" in second) == (True, True, False)

@@ -1,6 +1,5 @@
 """A running guard, as a test sees it."""
 
-import ssl
 from dataclasses import dataclass
 
 import anthropic
@@ -9,9 +8,7 @@ import openai
 from prometheus_client.parser import text_string_to_metric_families
 
 from guard.core import Core
-
-_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-"""Never used on loopback. Without one, each client loads the system's certificates, which takes longer than a turn."""
+from tests.support.servers import TLS
 
 
 @dataclass
@@ -20,14 +17,14 @@ class Guard:
     core: Core | None = None
 
     def __post_init__(self):
-        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60, verify=_TLS)
+        self.http = httpx.Client(base_url=self.origin, trust_env=False, timeout=60, verify=TLS)
 
     def openai(self, **options):
-        options.setdefault("http_client", openai.DefaultHttpxClient(verify=_TLS))
+        options.setdefault("http_client", openai.DefaultHttpxClient(verify=TLS))
         return openai.OpenAI(**{"base_url": f"{self.origin}/v1", "api_key": "sk-client", "max_retries": 0, **options})
 
     def anthropic(self, **options):
-        options.setdefault("http_client", anthropic.DefaultHttpxClient(verify=_TLS))
+        options.setdefault("http_client", anthropic.DefaultHttpxClient(verify=TLS))
         return anthropic.Anthropic(**{"base_url": self.origin, "api_key": "sk-client", "max_retries": 0, **options})
 
     def gemini(self, **options):
@@ -36,15 +33,15 @@ class Guard:
         http_options = {
             "base_url": self.origin,
             "httpx_client": self.http,
-            "client_args": {"verify": _TLS},
-            "async_client_args": {"verify": _TLS, "ssl": _TLS},
+            "client_args": {"verify": TLS},
+            "async_client_args": {"verify": TLS, "ssl": TLS},
         }
         return genai.Client(**{"api_key": "sk-client", "http_options": http_options, **options})
 
     def ollama(self):
         import ollama
 
-        return ollama.Client(self.origin, headers={"authorization": "Bearer sk-client"}, verify=_TLS)
+        return ollama.Client(self.origin, headers={"authorization": "Bearer sk-client"}, verify=TLS)
 
     def chat(self, *turns, headers=None, **body):
         """Post alternating user and assistant turns, and return the raw response."""

@@ -1,11 +1,14 @@
 """Real servers on loopback, and what a test needs from the machine."""
 
+import asyncio
 import os
 import socket
+import ssl
 import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import Future
 from contextlib import contextmanager
 
 import httpx
@@ -13,6 +16,9 @@ import pytest
 import uvicorn
 
 from guard.transport import server
+
+TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+"""Never used on loopback. Without one, each client loads the system's certificates, which takes longer than a turn."""
 
 
 def require(found, what):
@@ -36,25 +42,43 @@ def eventually(condition, seconds=30):
     return value
 
 
+class _Server(uvicorn.Server):
+    """Starts and stops on a signal. uvicorn looks ten times a second, which over the suite is minutes."""
+
+    def __init__(self, app):
+        super().__init__(server.configure(app, shutdown_grace=1))
+        self.ready, self.stop = threading.Event(), Future()
+
+    def run(self, sockets):
+        try:
+            super().run(sockets)
+        finally:
+            self.ready.set()
+
+    async def main_loop(self):
+        self.ready.set()
+        await asyncio.wrap_future(self.stop)
+
+
 @contextmanager
-def serving(app):
-    """An ASGI app on a real socket, in a thread. Yields its origin."""
+def serving(app, wait=True):
+    """An ASGI app on a real socket, in a thread. Yields its origin. With no `wait`, it shuts down in the background."""
     listener = server.listen("127.0.0.1", 0)
-    origin = server.address(listener)
-    running = uvicorn.Server(server.configure(app, shutdown_grace=1))
+    origin, running = server.address(listener), _Server(app)
     thread = threading.Thread(target=running.run, args=([listener],), daemon=True)
     thread.start()
-    eventually(lambda: running.started or not thread.is_alive())
+    assert running.ready.wait(60) and running.started, "it stopped at start-up"
     try:
         yield origin
     finally:
-        running.should_exit = True
-        thread.join(10)
+        running.stop.set_result(None)
+        if wait:
+            thread.join(10)
 
 
 def _answers(url):
     try:
-        return httpx.get(url, trust_env=False).status_code == 200
+        return httpx.get(url, trust_env=False, verify=TLS).status_code == 200
     except httpx.TransportError:
         return False
 
