@@ -19,8 +19,10 @@ from tests.support.upstream import Upstream
 
 ROOT = Path(__file__).parent.parent
 
-# A shell's background job ignores Ctrl-C, and the commands under test would inherit that.
+# A shell's background job ignores Ctrl-C, and `nohup` a hang-up. The commands under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+    signal.signal(signal.SIGHUP, lambda *_: None)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 hypothesis_settings.load_profile("seeded")
