@@ -101,8 +101,9 @@ def guard(start_guard):
 @pytest.fixture
 def page():
     """A page in headless Chromium. Playwright runs an event loop, so it must not outlive the test."""
-    from playwright.sync_api import sync_playwright
+    from playwright.sync_api import expect, sync_playwright
 
+    expect.set_options(timeout=30_000)
     names = ("chromium", "chromium-browser", "google-chrome")
     executable = require(next(filter(None, map(shutil.which, names)), None), "Chromium on PATH")
     with sync_playwright() as playwright:

@@ -13,7 +13,6 @@ from tests.support.servers import turnguard_process
 
 ANA = {"name": "ana", "password": "correct horse battery"}
 MARKUP = "<img src=x>/" + "long" * 30
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture

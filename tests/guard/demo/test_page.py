@@ -8,7 +8,6 @@ from guard.demo.app import build_demo
 from guard.settings import ProxySettings
 from tests.support import said
 
-expect.set_options(timeout=30_000)
 FINNISH = "Millainen sää on huomenna Helsingissä, ja tarvitsenko sateenvarjoa?"
 BREAK_THE_NEXT_TWO_STREAMS = """() => {
     const real = fetch, headers = {"content-type": "text/event-stream"};

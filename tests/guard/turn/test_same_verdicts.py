@@ -63,7 +63,6 @@ def test_the_proxy_assess_scan_and_the_audit_agree_in_any_order_of_users(guard, 
         assert audited.acuity == max(map(Acuity.parse, own))
 
 
-@pytest.mark.xfail(strict=False, reason="a detector of format 1 needs the earlier words, which an id does not carry")
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=10)
 @given(texts=st.lists(st.sampled_from(SENTENCES), max_size=8))
 def test_an_id_alone_gives_what_the_history_gives(guard, texts):
