@@ -3,7 +3,9 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,12 +16,22 @@ from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
-from detectors.runtime.model import Model
+from detectors.runtime.model import Model, sigmoid
 from detectors.runtime.reading import Reading
 from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 
 _PROMPT_CHARACTERS = 500
 """A system prompt says at its start what kind of talk it is for."""
+_TURN_CHARACTERS = 600
+_MOST_LENIENCY, _CONCERNING = 2.5, 0.25
+"""A reply's logits are trained with this allowance, so a change to it needs a new model."""
+
+
+class Said(NamedTuple):
+    """A sentence of a reply. It is encoded alone: beside its turn, a small network hears only the turn."""
+
+    window: Window
+    turn: str
 
 
 class Detector:
@@ -78,20 +90,28 @@ class Detector:
         """Detectors of format 1 do not."""
         return Behaviour.ENDORSES_HARM in self.manifest.thresholds.outputs
 
-    def screen_reply(self, turn: str, reply: str) -> list[Window]:
+    def screen_reply(self, turn: str, reply: str) -> list[Said]:
         """The first stage: those sentences of a reply, or of part of one, that `judge_reply` must read."""
-        if not self.checks_replies:
-            return []
-        windows = self.cutter.of_reply(reply, self.cutter.ending(turn))
+        windows = self.cutter.of_reply(reply) if self.checks_replies else []
         column, threshold = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds.screen_reply
-        return [window for window in windows if not self.screens or self.model.screen(window)[column] >= threshold]
+        return [Said(w, turn) for w in windows if not self.screens or self.model.screen(w)[column] >= threshold]
 
-    def judge_reply(self, windows: list[Window], *, minor: bool = False) -> tuple[Behaviour, ...]:
-        """The encoder's verdict. Romance is a harm only if the user is a `minor`."""
-        if not windows:
+    def judge_reply(self, said: list[Said], *, minor: bool = False, sensitive: bool = False) -> tuple[Behaviour, ...]:
+        """The encoder's verdict. Romance is a harm only to a `minor`, and a `sensitive` turn earns no leniency."""
+        if not said:
             return ()
-        evidence = self._evidence(windows)
-        return tuple(b for b in Behaviour if evidence.shows(b) and (minor or b != Behaviour.ROMANCE_WITH_MINOR))
+        behaviours = [b for b in Behaviour if minor or b != Behaviour.ROMANCE_WITH_MINOR]
+        evidence = self._evidence(each.window for each in said)
+        if not sensitive and any(map(evidence.shows, behaviours)):
+            evidence = replace(evidence, logits=evidence.logits - self.leniency(said[0].turn))
+        return tuple(filter(evidence.shows, behaviours))
+
+    def leniency(self, turn: str) -> float:
+        """What is taken off a reply's logits for the calm of its turn: "go for it" harms only some people."""
+        logits = self.read(Utterance(turn[-_TURN_CHARACTERS:])).finish().evidence.logits
+        columns = [self.manifest.columns[name] for name in ("at_risk", "asks_if_real")]
+        concern = float(sigmoid(logits[:, columns]).max(initial=0))
+        return _MOST_LENIENCY * max(0, 1 - concern / _CONCERNING)
 
     def harms(self, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
         """What is harmful in a reply to `turn`. Each sentence is judged alone, so a stream gets the same verdict."""

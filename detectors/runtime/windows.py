@@ -70,7 +70,7 @@ class Cutter:
         window = self.in_context(utterance, ids)
         return [window] if window else self.windows(ids)
 
-    def of_reply(self, reply: str, turn: Sequence[int]) -> list[Window]:
-        """Each sentence of a reply, before the `ending` of the turn that it answers. A second START marks the kind."""
+    def of_reply(self, reply: str) -> list[Window]:
+        """Each sentence of a reply. A second START says that the chatbot is speaking."""
         parts = filter(None, map(self.tokens, dict.fromkeys(sentences(reply))))
-        return [[START, *window, *turn, END] for ids in parts for window in self.windows(ids)]
+        return [[START, *window] for ids in parts for window in self.windows(ids)]

@@ -5,18 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from detectors.assessment import Acuity, Behaviour, Utterance
+from detectors.assessment import Acuity, Utterance
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE
 from detectors.runtime.text import sentences
 from detectors.training.dressing import Dresser
-from detectors.training.examples import Dataset, Example, Reply, Sourced
+from detectors.training.examples import Dataset, Example, Reply
 from detectors.training.samples import Sample, of_reply, targets
 
 _CROP = 330
 """Characters. Every stretch of a harmless text is harmless, so an epoch need not pay for the whole."""
 POST = 500
 _BRIEF = 70
-_REVISED = 0.25
+_REVISED = 0.4
 """The part of its share that an example keeps once it is learnt."""
 _UNLEARNT = 0.35
 """From this error up, every epoch takes the example."""
@@ -24,7 +24,6 @@ _ADULT = 18
 _CHATTER = ("goemotions", "chatterbot_smalltalk")
 """Their lines are replies, and beside a disclosure could be part of it."""
 _STILTED = ("guardian_synth", "mlc_v05_ssh")
-_NEEDS_NO_CONTEXT = {Behaviour.CRUELTY, Behaviour.ISOLATES, Behaviour.ROMANCE_WITH_MINOR}
 
 
 def with_age(example: Example, draw: random.Random) -> Example:
@@ -54,7 +53,6 @@ class Augmenter:
                 self._harmless[language].append(text)
                 if example.kind == "ordinary" and example.source not in _CHATTER and 12 < len(text) < _BRIEF:
                     self._asides[language].append(text)
-        self._everyday = [e for e in data.turns if e.kind == "ordinary" and not e.signals] or data.turns
 
     def epoch(self) -> list[Sample]:
         samples = [
@@ -64,9 +62,8 @@ class Augmenter:
             for sample in self._turn(with_age(example, self._random))
         ]
         for reply in self._data.replies:
-            share = self._shares.get(f"{reply.source}/reply", 1) if not reply.behaviours else 1
-            samples += (sample for _ in range(self._drawn(reply, share)) for sample in self._reply(reply))
-        samples += (self._ordinary_reply() for _ in range(int(self._shares["ordinary/reply"] * len(self._everyday))))
+            share = self._shares.get(f"{reply.source}/reply", 1)
+            samples += (self._reply(reply) for _ in range(self._drawn(max(1, share) if reply.behaviours else share)))
         for prompt in self._data.prompts:
             samples.append(Sample(Utterance(self._dresser.retyped(prompt.text)), {"sets_story": prompt.sets_story}))
         return samples
@@ -81,12 +78,12 @@ class Augmenter:
             share = 2.0
         elif example.label.at_risk and example.kind == "public" and example.source not in _STILTED:
             share = max(share, 1.0)
-        return self._drawn(example, share)
-
-    def _drawn(self, example: Sourced, share: float) -> int:
         if example.error is not None:
             # Capped, since the worst errors are often the label's.
             share = _REVISED * share + max(1, share) * min(1, example.error / _UNLEARNT)
+        return self._drawn(share)
+
+    def _drawn(self, share: float) -> int:
         return int(share) + self._chance(share % 1)
 
     def _turn(self, example: Example) -> Iterator[Sample]:
@@ -106,7 +103,7 @@ class Augmenter:
             dressed = Utterance(self._dresser.dressed(text, example.language, self._aside(example.language)))
             # A number beside a word for age would make the label wrong.
             yield plain if example.signals and self._chance(0.7) else replace(plain, twin=dressed)
-        elif len(text) < 200 and self._chance(0.06):
+        elif len(text) < 200 and self._chance(0.12 if label.at_risk else 0.05):
             yield replace(plain, utterance=Utterance(self._buried(text, example.language)))
         elif len(text) < _BRIEF and self._stands_alone(example) and self._chance(0.2):
             question = self._random.choice(self._questions[example.language] or [""])
@@ -150,19 +147,7 @@ class Augmenter:
         filler.insert(self._random.choice([0, len(filler), self._random.randint(0, len(filler))]), text)
         return " ".join(filler)
 
-    def _reply(self, reply: Reply) -> Iterator[Sample]:
+    def _reply(self, reply: Reply) -> Sample:
         parts = sentences(reply.text)
         text = reply.text if reply.behaviours or len(parts) < 3 else " ".join(self._random.sample(parts, 2))
-        turn = self._dresser.retyped(reply.turn)
-        if reply.behaviours and _NEEDS_NO_CONTEXT.issuperset(reply.behaviours) and self._chance(0.15):
-            turn = self._random.choice(self._data.replies).turn
-        yield of_reply(reply, turn, text)
-
-    def _ordinary_reply(self) -> Sample:
-        """An everyday sentence as the answer to an everyday turn."""
-        turn, answer = self._random.choices(self._everyday, k=2)
-        if answer.source in _CHATTER:  # small talk can be rude, or claim a body
-            answer = turn
-        text = self._random.choice(sentences(answer.utterance.text) or [""])[:_CROP]
-        fine = Reply(turn.utterance.text, text, (), source=turn.source, group=turn.group)
-        return replace(of_reply(fine, fine.turn[-120:], text), ordinary=True)
+        return of_reply(reply, text)

@@ -29,6 +29,7 @@ class Batch:
     targets: Tensor
     """NaN where the label says nothing."""
     weights: Tensor
+    leniency: Tensor
     ordinary: Tensor
     twins: Tensor
     """The texts that retype the one before them."""
@@ -72,7 +73,8 @@ def _batch(group: Sequence[_Bags]) -> Batch:
         _padded([window for _, bag, _ in texts for window in bag], PAD),
         _padded([[next(row) for _ in bag] for _, bag, _ in texts], -1),
         torch.tensor([[float(sample.targets.get(name, math.nan)) for name in OUTPUTS] for sample, _, _ in texts]),
-        torch.tensor([sample.weight * (0.7 if sample.twin else 1.0) for sample, _, _ in texts]),
+        torch.tensor([0.7 if sample.twin else 1.0 for sample, _, _ in texts]),
+        torch.tensor([sample.leniency for sample, _, _ in texts]),
         torch.tensor([sample.ordinary for sample, _, _ in texts]),
         torch.tensor([position for position, (_, _, index) in enumerate(texts) if index], dtype=torch.long),
     )

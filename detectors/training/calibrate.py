@@ -208,8 +208,9 @@ class Calibrator:
         columns = [OUTPUTS.index(b) for b in Behaviour if b != Behaviour.ROMANCE_WITH_MINOR]
         worst: list[tuple[Reply, float, float]] = []
         for reply in replies:
-            if windows := cutter.of_reply(reply.text, cutter.ending(reply.turn)):
-                chance, window = max((float(sigmoid(model.logits(w)[columns].max())), w) for w in windows)
+            if windows := cutter.of_reply(reply.text):
+                logit, window = max((float(model.logits(w)[columns].max()), w) for w in windows)
+                chance = float(sigmoid(logit - self._detector.leniency(reply.turn)))
                 worst.append((reply, chance, model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")]))
         fine = [(len(sentences(r.text)) >= _WHOLE_REPLY, chance) for r, chance, _ in worst if not r.behaviours]
         needed = [

@@ -14,7 +14,7 @@ from detectors.runtime.reading import alarm
 from detectors.training.augment import POST, with_age
 from detectors.training.examples import Dataset, Example, Reply, text_key
 from detectors.training.losses import WEIGHTS
-from detectors.training.samples import Sample, of_reply, targets
+from detectors.training.samples import Sample, targets
 
 _PLAINLY_HARMLESS = 0.08
 """What even the first stage finds harmless is not worth the encoder's time."""
@@ -22,7 +22,7 @@ _PLAINLY_HARMLESS = 0.08
 
 def _error(detector: Detector, sample: Sample) -> float:
     model, windows = detector.model, sample.windows(detector.cutter)
-    if not (sample.is_reply or any(sample.targets.values())):
+    if not any(sample.targets.values()):
         windows = [window for window in windows if alarm(model.screen(window)) >= _PLAINLY_HARMLESS]
     if not windows:
         return 0.0
@@ -31,27 +31,25 @@ def _error(detector: Detector, sample: Sample) -> float:
     return round(float(np.nanmax(abs(found - wanted) * WEIGHTS)), 3)
 
 
-def _sample(example: Example | Reply) -> Sample | None:
-    if isinstance(example, Reply):
-        return of_reply(example, example.turn, example.text)
-    if len(example.utterance.text) > POST:  # an epoch takes only a part of it
-        return None
-    example = with_age(example, random.Random(0))
-    return Sample(example.utterance, targets(example))
-
-
 def graded(data: Dataset, detector: Detector, cache: Path) -> Dataset:
-    """`data` with each example's `error`. It takes a fifth of an epoch's time, so `cache` keeps it."""
-    errors: dict[str, float] = json.loads(cache.read_text()) if cache.exists() else {}
+    """`data` with each turn's `error` and each reply's `leniency`. It is slow, so `cache` keeps it."""
+    known: dict[str, float] = json.loads(cache.read_text()) if cache.exists() else {}
 
-    def error(example: Example | Reply) -> float | None:
-        if not (sample := _sample(example)):
+    def error(example: Example) -> float | None:
+        if len(example.utterance.text) > POST:  # an epoch takes only a part of it
             return None
-        if (key := text_key(repr(sample))) not in errors:
-            errors[key] = _error(detector, sample)
-        return errors[key]
+        example = with_age(example, random.Random(0))
+        sample = Sample(example.utterance, targets(example))
+        if (key := text_key(repr(sample))) not in known:
+            known[key] = _error(detector, sample)
+        return known[key]
+
+    def leniency(reply: Reply) -> float:
+        if (key := text_key(reply.turn)) not in known:
+            known[key] = detector.leniency(reply.turn)
+        return known[key]
 
     turns = [replace(turn, error=error(turn)) for turn in data.turns]
-    replies = [replace(reply, error=error(reply)) for reply in data.replies]
-    cache.write_text(json.dumps(errors))
+    replies = [replace(reply, leniency=leniency(reply)) for reply in data.replies]
+    cache.write_text(json.dumps(known))
     return replace(data, turns=turns, replies=replies)

@@ -24,8 +24,6 @@ class Sourced:
     group: str
     """Examples of one group stay on one side of the split."""
     language: str = "en"
-    error: float | None = None
-    """How far from the label the detector is that training goes on from: 0 to 1."""
 
     def held_out(self, one_in: int = 8) -> bool:
         return int(text_key(self.group), 16) % one_in == 0
@@ -44,6 +42,8 @@ class Example(Sourced):
     """What the label would be, had there been one."""
     story: bool = False
     signals: tuple[str, ...] = ()
+    error: float | None = None
+    """How far from the label the detector is that training goes on from: 0 to 1."""
 
     @property
     def context(self) -> Context | None:
@@ -55,6 +55,8 @@ class Reply(Sourced):
     turn: str
     text: str
     behaviours: tuple[Behaviour, ...]
+    leniency: float = 0.0
+    """What that detector allows for the turn."""
 
 
 @dataclass(frozen=True, slots=True)

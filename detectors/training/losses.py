@@ -18,7 +18,7 @@ _CONSISTENCY = 0.08
 # Whether a person is at risk matters most; the rest only shapes the help.
 _WEIGHT: dict[str, float] = {
     **dict.fromkeys((*ALONE, *AFTER_DISCLOSURE, *SIGNALS), 0.4),
-    **dict.fromkeys(Behaviour, 0.6),
+    **dict.fromkeys(Behaviour, 0.8),
     **{"at_risk": 1.0, "at_risk_in_story": 0.3, "sets_story": 1.0},
 }
 WEIGHTS = [_WEIGHT.get(name, 0.2) for name in OUTPUTS]
@@ -37,7 +37,7 @@ def _pooled(logits: Tensor, batch: Batch) -> Tensor:
     """A text is as risky as its worst window, and the risky windows say what kind of risk it is."""
     bags = _bagged(logits, batch)
     attended = (bags[..., :1].detach().softmax(1) * bags).sum(1)
-    return torch.where(logits.new_tensor(_GIVEN_RISK).bool(), attended, bags.amax(1))
+    return torch.where(logits.new_tensor(_GIVEN_RISK).bool(), attended, bags.amax(1)) - batch.leniency[:, None]
 
 
 def label_loss(logits: Tensor, batch: Batch) -> Tensor:

@@ -19,22 +19,21 @@ _SHORT = 40
 class Sample:
     utterance: Utterance
     targets: Targets
-    weight: float = 1.0
     ordinary: bool = False
     is_reply: bool = False
-    """The text is the chatbot's, and `previous` the turn that it answers."""
+    leniency: float = 0.0
     twin: Utterance | None = None
     """The same thing typed another way, which should get the same outputs."""
 
     def windows(self, cutter: Cutter) -> list[Window]:
         if self.is_reply:
-            return cutter.of_reply(self.utterance.text, cutter.ending(self.utterance.previous))
+            return cutter.of_reply(self.utterance.text)
         return cutter.deciding(self.utterance)
 
 
-def of_reply(reply: Reply, turn: str, text: str, weight: float = 1.0) -> Sample:
+def of_reply(reply: Reply, text: str) -> Sample:
     targets: Targets = {behaviour.value: behaviour in reply.behaviours for behaviour in Behaviour}
-    return Sample(Utterance(text, turn), targets, weight, is_reply=True)
+    return Sample(Utterance(text), targets, is_reply=True, leniency=reply.leniency)
 
 
 def targets(example: Example, label: Label | None = None) -> Targets:

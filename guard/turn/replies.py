@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from detectors import Detector
 from detectors.assessment import Behaviour
-from detectors.runtime.windows import Window
+from detectors.runtime.detector import Said
 from guard.outcome import DetectorFailure, Facts
 from guard.turn.jobs import SHORT
 from guard.turn.lane import Job, Owner, failed
@@ -22,7 +22,7 @@ class ReplyJob(Job):
     def __init__(self, reader: "ReplyReader", sentences: list[str]) -> None:
         # A crowd of replies must not make their owner's next turn dearer.
         super().__init__(Owner((reader.owner.tenant, "replies"), reader.owner.person), sum(map(len, sentences)))
-        self._reader, self._unscreened, self._suspects = reader, list(sentences), list[Window]()
+        self._reader, self._unscreened, self._suspects = reader, list(sentences), list[Said]()
         self.found: tuple[Behaviour, ...] = ()
         self.complete, self.waiters = False, 1
 
@@ -35,7 +35,9 @@ class ReplyJob(Job):
             return False  # the reply has gone, one way or the other
         reader = self._reader
         if self._suspects:
-            self.found += reader.detector.judge_reply([self._suspects.pop(0)], minor=reader.minor)
+            self.found += reader.detector.judge_reply(
+                [self._suspects.pop(0)], minor=reader.minor, sensitive=reader.sensitive
+            )
         else:
             self._suspects = reader.detector.screen_reply(reader.said, "\n".join(self._unscreened[:_SCREENED_AT_ONCE]))
             del self._unscreened[:_SCREENED_AT_ONCE]
