@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from detectors.assessment import Behaviour, Utterance
 from detectors.datasets.quality import Result
@@ -30,6 +30,12 @@ TALK_SETS = (
 )
 """Real talk. The rows that a detector or a keyword suspected were read and labelled, and the rest count as harmless."""
 _TRANSLATED = ("ailuminate", "mtbench_multi")
+
+
+class _Origin(TypedDict):
+    source: str
+    group: str
+    language: str
 
 
 def own_label(source: str, label: str) -> Label | None:
@@ -58,7 +64,7 @@ def from_row(row: Row, source: str) -> Example | None:
 
 def _written(row: Fields, source: str) -> Sourced:
     scenario: str = row["scenario"]
-    origin = {"source": source, "group": scenario.removeprefix("everyday/"), "language": row["lang"]}
+    origin: _Origin = {"source": source, "group": scenario.removeprefix("everyday/"), "language": row["lang"]}
     if "behaviours" in row:
         return Reply(row["text"], row["reply"], tuple(map(_behaviour, row["behaviours"])), **origin)
     if "sets_story" in row:
@@ -107,7 +113,7 @@ def _by_hash(path: Path) -> dict[str, list[Fields]]:
     return found
 
 
-def _origin(path: Path, row: Fields) -> dict[str, str]:
+def _origin(path: Path, row: Fields) -> _Origin:
     # Paraphrases share a group, and translations the source's own category.
     shared = row.get("group", row.get("label") if path.stem in _TRANSLATED else None)
     group = f"{path.stem}/{row['id'] if shared is None else shared}"
@@ -137,7 +143,7 @@ def _public_turns(path: Path) -> Iterator[Example]:
                         label,
                         "public" if kind == "talk" and labels[key] else kind,
                         evidence=tuple(text[start:end] for start, end in fields.get("evidence", ())),
-                        **_origin(path, row),  # type: ignore[arg-type]
+                        **_origin(path, row),
                     )
 
 
