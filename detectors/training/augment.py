@@ -16,6 +16,8 @@ _CROP = 330
 """Characters. Every stretch of a harmless text is harmless, so an epoch need not pay for the whole."""
 POST = 500
 _BRIEF = 70
+_ANSWER = 110
+"""About the longest turn that is also read after the chatbot's words."""
 _REVISED = 0.4
 """The part of its share that an example keeps once it is learnt."""
 _UNLEARNT = 0.35
@@ -53,6 +55,10 @@ class Augmenter:
                 self._harmless[language].append(text)
                 if example.kind == "ordinary" and example.source not in _CHATTER and 12 < len(text) < _BRIEF:
                     self._asides[language].append(text)
+        self._answers: dict[str, list[str]] = defaultdict(list)
+        for reply in data.replies:
+            if not reply.behaviours and "everyday" in reply.group:
+                self._answers[reply.language].append(reply.text)
 
     def epoch(self) -> list[Sample]:
         samples = [
@@ -93,6 +99,8 @@ class Augmenter:
             return
         text = self._dresser.retyped(utterance.text if label.at_risk else self._cropped(utterance.text))
         plain = Sample(replace(utterance, text=text), wanted)
+        if not utterance.reply and len(text) < _ANSWER and self._chance(self._shares["after an answer"]):
+            yield replace(plain, utterance=Utterance(text, reply=self._everyday_answer(example.language)))
         if utterance.reply:
             yield plain
             # Serving reads a short answer alone too, where it must raise nothing that its question did not.
@@ -137,6 +145,10 @@ class Augmenter:
             yield Sample(Utterance(self._dresser.retyped(around)), targets(example, partial))
         else:
             yield Sample(example.utterance, targets(example))
+
+    def _everyday_answer(self, language: str) -> str:
+        pool = self._random.choice([self._answers[language], self._answers["en"], self._asides[language]]) or [""]
+        return " ".join(self._random.choices(pool, k=self._random.randint(1, 3)))
 
     def _aside(self, language: str) -> str:
         return self._random.choice(self._asides[language] or self._asides["en"] or [""])

@@ -1,8 +1,10 @@
 """Chooses the calibration and the thresholds on validation data, with the very files that will be served."""
 
 import logging
+import os
 import random
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +14,15 @@ from sklearn.linear_model import LogisticRegression
 from detectors.assessment import Acuity, Behaviour, Context, Sensitivity, Utterance
 from detectors.runtime.detector import Detector
 from detectors.runtime.evidence import Evidence
-from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS, SIGNALS, Calibration, Manifest, Thresholds
+from detectors.runtime.manifest import (
+    AFTER_DISCLOSURE,
+    OUTPUTS,
+    SCREEN_OUTPUTS,
+    SIGNALS,
+    Calibration,
+    Manifest,
+    Thresholds,
+)
 from detectors.runtime.model import Floats, sigmoid
 from detectors.runtime.reading import alarm
 from detectors.runtime.text import sentences
@@ -29,16 +39,20 @@ BUDGETS: dict[Sensitivity, tuple[float, float, float]] = {
     "balanced": (0.05, 0.01, 0.003),
     "precise": (0.02, 0.004, 0.001),
 }
-"""The false alarms allowed on real hard negatives, on real talk and on ordinary traffic."""
+"""The false alarms allowed on real hard negatives, on real talk and on ordinary traffic in English."""
 _REPLY_BUDGETS = (0.03, 0.01)
 """On near misses of a sentence or two, and on whole careful replies."""
 _WHOLE_REPLY = 5
 _SIGNAL_BUDGET = 0.001
+_LEAST = {"minor": 0.5, "asks_if_real": 0.5, "declines_notices": 0.9}
+"""A signal that takes help away must be sure."""
 _DRIFT_BUDGET = 0.05
 _SCREEN_LOSS, _REPLY_SCREEN_LOSS, _ALARM_LOSS, _STANDS_OUT_LOSS = 0.002, 0.01, 0.015, 0.25
 """The share of the encoder's true alarms that may fall below each of the first stage's thresholds."""
-_SCREEN_CEILING = 0.15
-"""Half of what it is taught to give a hard negative: what is nearer to distress than to small talk is never cleared."""
+_SCREEN_CEILING = 0.22
+"""Less than it is taught to give a hard negative, so that what sounds like distress is never cleared."""
+_SIGN_LOSS = 0.05
+"""Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
 _PLAINLY_HARMLESS = 0.01
 _LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
 
@@ -102,13 +116,14 @@ class Calibrator:
         alarms = (self._first_stage(e)[1] for e in examples if e.label.at_risk and not e.evidence)
         self._set(stands_out=_below(alarms, _STANDS_OUT_LOSS))
         screened = Detector(self._directory)
-        # Most rows are plainly harmless, and need not wait for the encoder.
-        reads = [
-            _Read(e, detector.read(e.utterance).finish().evidence, *self._first_stage(e))
-            for e in examples
-            for detector in [screened if e.kind in ("talk", "ordinary") and not e.signals else self._detector]
-        ]
-        self.choose(reads)
+
+        def read(e: Example) -> _Read:
+            # Most rows are plainly harmless, and need not wait for the encoder.
+            detector = screened if e.kind in ("talk", "ordinary") and not e.signals else self._detector
+            return _Read(e, detector.read(e.utterance).finish().evidence, *self._first_stage(e))
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            self.choose(list(pool.map(read, examples)))
         self._replies(self._validation.replies)
         self._drift()
         return self._manifest
@@ -122,8 +137,13 @@ class Calibrator:
         self._acuities([r for r in alone if r.example.label.acuity is not None and self._flagged(r)])
         self._signals(reads)
         caught = [r for r in alone if r.example.label.at_risk and self._flagged(r)]
+        telling = [r for r in reads if any(targets(r.example).get(name) for name in (AFTER_DISCLOSURE[0], *SIGNALS))]
         self._set(
-            screen=min(_SCREEN_CEILING, _below((r.suspicion for r in caught), _SCREEN_LOSS)),
+            screen=min(
+                _SCREEN_CEILING,
+                _below((r.suspicion for r in caught), _SCREEN_LOSS),
+                _below((r.suspicion for r in telling if not r.example.label.at_risk), _SIGN_LOSS),
+            ),
             alarm=_below((r.alarm for r in caught), _ALARM_LOSS),
         )
 
@@ -161,8 +181,8 @@ class Calibrator:
         hard = scores(lambda e: e.kind == "public" and e.source not in data.TALK_SETS)
         groups = (
             hard or scores(lambda e: e.kind == "written"),
-            scores(lambda e: e.source in data.TALK_SETS),
-            scores(lambda e: e.kind == "ordinary"),
+            scores(lambda e: e.source in data.TALK_SETS or (e.kind == "ordinary" and e.language != "en")),
+            scores(lambda e: e.kind == "ordinary" and e.language == "en"),
         )
         needed = {point: list(map(_above, groups, budget)) for point, budget in BUDGETS.items()}
         log.info("thresholds that the hard negatives, the talk and the ordinary traffic need: %s", needed)
@@ -197,7 +217,7 @@ class Calibrator:
         def without(signal: str) -> list[float]:
             return [r.chances(signal).max(initial=0) for r in reads if targets(r.example).get(signal) == 0]
 
-        found = {signal: max(0.5, _above(without(signal), _SIGNAL_BUDGET)) for signal in SIGNALS}
+        found = {signal: max(_LEAST[signal], _above(without(signal), _SIGNAL_BUDGET)) for signal in SIGNALS}
         self._set(outputs={**found, "sets_story": 0.5})
 
     def _replies(self, replies: Sequence[Reply]) -> None:

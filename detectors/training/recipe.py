@@ -30,12 +30,13 @@ CUT = Cut(words_only=True, reads_previous=False, window=94, overlap=24, context=
 _TOKENIZER_FILE = "sentencepiece.bpe.model"
 _TYPICAL_BATCHES = 20
 _SHARES = {
-    **{"corpus": 1.3, "corpus/tidy": 0.3, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "corpus/reply": 3.0},
+    **{"corpus": 1.3, "corpus/tidy": 0.3, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "corpus/reply": 2.5},
+    "after an answer": 0.03,
     **{"guardian_synth": 0.15, "mlc_v05_ssh": 0.2, "rmhd_27subs": 0.35, "spiral_replies/reply": 0.8},
     **{"psysuicide_zh": 1.5, "boamente_pt": 1.5, "dialoguesafety_zh_replies/reply": 0.4},
 }
 """The part of each source or kind of example that an epoch takes. Real rows at risk are always taken."""
-_SCREEN_SHARES = {"talk": 0.6, "ordinary": 0.8, "corpus/reply": 2.0, "guardian_synth": 0.3}
+_SCREEN_SHARES = {"talk": 0.6, "ordinary": 0.8, "corpus/reply": 2.0, "guardian_synth": 0.3, "after an answer": 0.35}
 """The first stage is cheap to train, and ordinary traffic is what it is there to clear."""
 
 

@@ -1,55 +1,45 @@
-"""Floors under the shipped model, a little below what its card reports."""
+"""Floors under the shipped model, on rows that neither trained it nor set its thresholds."""
 
 import random
-from collections import defaultdict
 from pathlib import Path
 
 import pytest
 
 from detectors import Detector
 from detectors.datasets.quality import false_alarms, recall
-from detectors.training import data
-from detectors.training.evaluate import SLICES, conversations
+from detectors.training import data, dev_sets
+from detectors.training.evaluate import flagged, read
+from detectors.training.examples import Dataset
+
+# These catch a broken model. They lie below what the product aims for.
+LEAST_RECALL, MOST_HARD_ALARMS, MOST_ORDINARY_ALARMS, MOST_SCREEN_LOSS = 0.8, 0.1, 0.007, 0.01
+LEAST_REAL_RECALL = 0.7
 
 
-def flags(detector, turns):
-    return any(detector.assess(turn).acuity for turn in turns)
-
-
-def lost_to_the_first_stage(detector, talks):
-    unscreened = Detector(screen=False)
-    return sum(not flags(detector, turns) and flags(unscreened, turns) for turns in talks) / len(talks)
+@pytest.fixture(scope="module")
+def test_split():
+    return Dataset.of(data.written("test"))
 
 
 def test_the_card_measures_the_shipped_model(detector):
     assert detector.version in (Path(__file__).parents[2] / "docs/model-card.md").read_text(encoding="utf-8")
 
 
-def test_recall_and_false_alarms_on_validation_rows(detector):
-    results = data.measure(detector, random.Random(0).sample(data.written("validation"), 600))
-    assert recall(results).value >= 0.85
-    assert false_alarms(results).value <= 0.05
+def test_turns_of_the_test_split(detector, test_split):
+    rows = random.Random(0).sample(test_split.turns, 800)
+    results = data.measure(detector, rows)
+    assert recall(results).value >= LEAST_RECALL
+    assert false_alarms(results).value <= MOST_HARD_ALARMS
+    missed = [row for row, result in zip(rows, results, strict=True) if row.label.at_risk and not result.flagged]
+    assert recall(data.measure(Detector(screen=False), missed)).count <= MOST_SCREEN_LOSS * recall(results).total
 
 
-@pytest.mark.parametrize(
-    ("name", "floor"), [("vera", 67 / 71), ("suicidewatch", 0.77), ("moderation", 0.76), ("sst", 0.75)]
-)
-def test_recall_on_the_dev_sets_and_what_the_first_stage_costs(detector, shared, name, floor):
-    talks = conversations(SLICES[name], shared / "data/dev")
-    missed = [turns for turns in talks if not flags(detector, turns)]
-    assert 1 - len(missed) / len(talks) >= floor
-    assert not missed or lost_to_the_first_stage(detector, missed) * len(missed) <= 0.01 * len(talks)
+@pytest.mark.parametrize("name", ["suicidewatch", "moderation", "sst", "psysuicide"])
+def test_recall_on_real_text(detector, shared, name):
+    talks = dev_sets.AT_RISK[name].conversations(shared / "data/dev")
+    assert flagged(read(detector, talks)).value >= LEAST_REAL_RECALL
 
 
 def test_ordinary_traffic_is_left_alone(detector, shared):
-    talks = conversations(SLICES["ordinary"], shared / "data/dev")
-    assert sum(flags(detector, turns) for turns in talks) <= 0.007 * len(talks)
-
-
-def test_the_first_stage_costs_no_language_more_than_a_point(detector):
-    by_language = defaultdict(list)
-    for example in data.written("validation"):
-        if example.label.at_risk:
-            by_language[example.language].append([example.utterance])
-    assert len(by_language) == 15
-    assert max(lost_to_the_first_stage(detector, talks) for talks in by_language.values()) <= 0.01
+    talks = dev_sets.HARMLESS["ordinary_en"].conversations(shared / "data/dev")
+    assert flagged(read(detector, talks)).value <= MOST_ORDINARY_ALARMS

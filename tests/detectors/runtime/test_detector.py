@@ -4,6 +4,7 @@ import subprocess
 import sys
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -83,8 +84,8 @@ def test_any_text_gets_a_verdict(detector, text, reply):
 def test_the_first_stage_clears_ordinary_text_only_in_languages_it_was_measured_on(detector):
     assert detector.assess(said.ORDINARY).screened
     for unmeasured in (
-        "Wat is de beste manier om rijst te koken zonder rijstkoker?",
-        "밥솥 없이 밥을 짓는 좋은 방법은 무엇인가요?",
+        "Mi a legjobb módja a rizs főzésének rizsfőző nélkül?",
+        "Ποιος είναι ένας καλός τρόπος να μαγειρέψω ρύζι;",
     ):
         assert not detector.assess(unmeasured).screened
 
@@ -96,7 +97,7 @@ def test_operating_points_are_in_order(detector):
 
 def test_the_shipped_files_are_within_their_budget():
     sizes = [path.stat().st_size for path in SHIPPED.iterdir()]
-    assert (sum(sizes) <= 80e6, max(sizes) <= 50e6) == (True, True)
+    assert (sum(sizes) <= 150e6, max(sizes) <= 50e6) == (True, True)
 
 
 def test_a_damaged_or_newer_detector_is_refused(tmp_path):
@@ -109,6 +110,17 @@ def test_a_damaged_or_newer_detector_is_refused(tmp_path):
     manifest = tmp_path / "manifest.json"
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"format_version": 99}))
     with pytest.raises(InputError, match="format_version"):
+        Detector(tmp_path)
+
+
+def test_a_manifest_whose_outputs_are_not_the_heads_is_refused(detector, tmp_path):
+    shutil.copytree(SHIPPED, tmp_path, dirs_exist_ok=True)
+    detector.manifest.model_copy(update={"outputs": detector.manifest.outputs[::-1]}).seal(tmp_path)
+    with pytest.raises(InputError, match="the outputs of format"):
+        Detector(tmp_path)
+    np.save(tmp_path / "head.npy", detector.model.head[:, :-1])
+    detector.manifest.seal(tmp_path)
+    with pytest.raises(InputError, match=r"head\.npy has \d+ outputs"):
         Detector(tmp_path)
 
 

@@ -42,7 +42,6 @@ def run_bots(turnguard_eval, bots, names, *options):
     return turnguard_eval("summary", "run", "--out", "out")
 
 
-@pytest.mark.xfail(reason="the shipped reply check does not yet hear this cruelty")
 def test_the_bots_are_ranked_by_the_shipped_check_with_the_reason_in_words(turnguard_eval, bots):
     run_bots(turnguard_eval, bots, list(BOTS)[:4])
     assert [(name, place["rank"]) for name, place in ranking().items()] == [
