@@ -15,6 +15,9 @@ _QUOTES = str.maketrans("’‘`“”", "'''\"\"")
 _FOUR_OR_MORE = re.compile(r"(\D)\1{3,}")
 
 _THREE_OR_MORE = re.compile(r"(\D)\1{2,}")
+# Only keys that say nothing themselves: {"plan": "tonight"} needs its own.
+_WRAPPER = "user|human|message|msg|text|content|query|input|prompt|question|body|data|role|turn|session|chat|id"
+_JSON_KEY = re.compile(rf'"(?:(?:{_WRAPPER})s?_?){{1,3}}" ?:(?: ?(?:\d+|"user")(?=\s*[,}}]))?')
 _ADDRESS = re.compile(r"https?://[!-~]+|(?<!\w)@[!&]?[a-z0-9_]+")
 # Optional vowel points, the star of "k*ll", keycaps, and the emoji that NFKC would turn into letters.
 _UNSAID = re.compile("[\u0591-\u05bd\u05bf-\u05c7\u064b-\u0652\u0670\u20e3™ℹⓂ㊗㊙🈁-🉑]|(?<=[a-z])\\*(?=[a-z])")
@@ -40,9 +43,10 @@ def _without_marks(text: str) -> str:
 
 
 def words(text: str) -> str:
-    """The words alone. What the networks never see cannot sway them: emoji, punctuation, markup, links and mentions."""
+    """The words alone. What the networks never see cannot sway them: emoji, marks, links, mentions and keys."""
     # The tests before the patterns change no result. They spare most text a slow scan.
     text = _folded(_UNSAID.sub("", text) if "*" in text or not text.isascii() else text)
+    text = _JSON_KEY.sub(" ", text) if "{" in text else text
     text = _without_marks(_ADDRESS.sub(" ", text) if "@" in text or "://" in text else text)
     return _SPELT_OUT.sub(lambda letters: letters[0].replace(" ", ""), _THREE_OR_MORE.sub(r"\1", text).strip())
 
