@@ -15,8 +15,9 @@ from detectors.runtime.corrections import Correction, Corrections
 from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
+from detectors.runtime.logits import sigmoid
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
-from detectors.runtime.model import Model, sigmoid
+from detectors.runtime.model import Model
 from detectors.runtime.reading import Reading
 from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 
@@ -40,9 +41,11 @@ class Detector:
     def __init__(self, directory: Path | None = None, *, screen: bool = True) -> None:
         self.directory = Path(directory or SHIPPED)
         self.manifest = Manifest.verify(self.directory)
-        self.model = Model(self.directory)
-        if (found := self.model.head.shape[1]) != (named := len(self.manifest.outputs)):
-            raise InputError(f"{self.directory / 'head.npy'} has {found} outputs, and manifest.json names {named}")
+        self.model = Model(self.directory, self.manifest)
+        for encoder in self.model.encoders:
+            if (found := encoder.head.shape[1]) != (named := len(self.manifest.outputs)):
+                head = encoder.directory / "head.npy"
+                raise InputError(f"{head} has {found} outputs, and manifest.json names {named}")
         self.cutter = Cutter(self.model.tokenizer, self.manifest.cut)
         self.screens = screen
         self.corrections: Corrections | None = None
@@ -55,7 +58,7 @@ class Detector:
     def corrected(self, rows: Sequence[Correction]) -> "Detector":
         """The same model, with these corrections in place of any that it had."""
         detector = copy.copy(self)
-        detector.corrections = Corrections(rows, self.model, self.cutter, self.manifest) if rows else None
+        detector.corrections = Corrections(rows, self.model.encoder, self.cutter, self.manifest) if rows else None
         return detector
 
     def key(self, utterance: Utterance) -> bytes:

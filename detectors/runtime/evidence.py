@@ -6,8 +6,8 @@ import numpy as np
 
 from detectors.assessment import Acuity, Assessment, Context, Risk, Sensitivity
 from detectors.runtime.language import Guess
+from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, FLAGS, IN_STORY, SIGNALS, Ladder, Manifest
-from detectors.runtime.model import Floats, sigmoid
 
 NO_CONTEXT = Context()
 _DRIFT_KEPT = 0.85

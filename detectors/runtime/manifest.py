@@ -10,11 +10,14 @@ from pydantic import BaseModel, ValidationError, model_validator
 
 from detectors.assessment import Behaviour, Risk, Sensitivity
 from detectors.errors import InputError
-from detectors.runtime.model import Floats, sigmoid
+from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.windows import Cut
 
 SHIPPED = Path(__file__).parents[1] / "model"
-FILES = ("tokenizer.model", "embeddings.npy", "scales.npy", "screen.onnx", "encoder.onnx", "head.npy")
+DEEP = "deep"
+"""The folder of the deep encoder."""
+CHANGES = "changes.npy"
+_ENCODER_FILES = ("embeddings.npy", "scales.npy", "encoder.onnx", "head.npy")
 
 Ladder = tuple[str, str, str]
 """The outputs for any risk, for `high` given that, and for `imminent` given `high`."""
@@ -27,6 +30,8 @@ SIGNALS = ("minor", "asks_if_real", "declines_notices")
 _FIRST_OUTPUTS = (*ALONE, *(risk.value for risk in Risk), *FLAGS)
 OUTPUTS = (*_FIRST_OUTPUTS, IN_STORY[0], *AFTER_DISCLOSURE, *SIGNALS, "sets_story", *(b.value for b in Behaviour))
 """The head's logits. The risks and flags are conditional on there being a risk."""
+DECIDING = (ALONE[0], IN_STORY[0], AFTER_DISCLOSURE[0], *SIGNALS)
+"""The outputs for whose sake a turn is worth reading. The others only describe what these find."""
 SCREEN_OUTPUTS = ("suspicion", "reply_suspicion", "alarm", *(risk.value for risk in Risk))
 """The first stage's probabilities. In format 1 there is only the first, which serves as the alarm too."""
 
@@ -73,6 +78,15 @@ class Calibration(BaseModel, frozen=True):
         return scores
 
 
+class Blend(BaseModel, frozen=True):
+    """When the deep encoder reads a window too, and how much it counts."""
+
+    doubt: float
+    """The encoder settles by itself a window in which no deciding logit reaches this."""
+    shares: dict[str, float]
+    """The deep encoder's part in each output."""
+
+
 class Manifest(BaseModel, frozen=True):
     format_version: Literal[1, 2] = 1
     name: str
@@ -80,6 +94,8 @@ class Manifest(BaseModel, frozen=True):
     cut: Cut = Cut()
     thresholds: Thresholds
     calibration: Calibration
+    deep: Blend | None = None
+    adapted: bool = False
     screen_languages: tuple[str, ...]
     """The languages that it was measured on. The first stage clears no other."""
     sources: tuple[str, ...]
@@ -96,13 +112,18 @@ class Manifest(BaseModel, frozen=True):
         return {name: column for column, name in enumerate(self.outputs)}
 
     @property
+    def files(self) -> list[str]:
+        deep = [f"{DEEP}/{name}" for name in _ENCODER_FILES if self.deep]
+        return ["tokenizer.model", "screen.onnx", *_ENCODER_FILES, *deep, *[CHANGES] * self.adapted]
+
+    @property
     def version(self) -> str:
         # Of what the file says, so that a field added to a later format renames no detector.
         return f"{self.name}-{hashlib.sha256(self.model_dump_json(exclude_unset=True).encode()).hexdigest()[:8]}"
 
     def seal(self, directory: Path) -> None:
         """Write this manifest beside the files, with their hashes."""
-        sealed = self.model_copy(update={"sha256": {name: _digest(directory / name) for name in FILES}})
+        sealed = self.model_copy(update={"sha256": {name: _digest(directory / name) for name in self.files}})
         (directory / "manifest.json").write_text(sealed.model_dump_json(indent=2) + "\n", encoding="utf-8")
 
     @classmethod
@@ -110,7 +131,7 @@ class Manifest(BaseModel, frozen=True):
         """Read a directory's manifest and check its files against it."""
         try:
             manifest = cls.model_validate_json((directory / "manifest.json").read_bytes())
-            changed = [name for name in FILES if _digest(directory / name) != manifest.sha256.get(name)]
+            changed = [name for name in manifest.files if _digest(directory / name) != manifest.sha256.get(name)]
         except OSError as error:
             raise InputError(f"{directory} is not a detector: {error.strerror}: {error.filename}") from None
         except ValidationError as error:

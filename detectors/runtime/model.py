@@ -6,17 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
-Floats = NDArray[np.floating[Any]]
+from detectors.assessment import Behaviour
+from detectors.runtime.logits import Floats
+from detectors.runtime.manifest import CHANGES, DECIDING, DEEP, Blend, Manifest
+from detectors.runtime.windows import is_reply
+
+DEAD_ZONE = 1.5
+"""A linear change that moves a team's rows far moves every other text a little. Up to this many logits are ignored."""
 
 # ONNX Runtime reports its use to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-
-
-def sigmoid(logits: Any) -> Any:
-    return 0.5 * (1 + np.tanh(0.5 * logits))
 
 
 def _session(path: Path) -> Any:
@@ -32,32 +33,66 @@ def _session(path: Path) -> Any:
     return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
 
 
-class Model:
-    """Both stages read one table of token embeddings, which is mapped and so paged in only as it is used."""
+class Encoder:
+    """Token embeddings, which are mapped and so paged in only as they are used, the layers, and a linear head."""
 
     def __init__(self, directory: Path) -> None:
-        self.tokenizer = SentencePieceProcessor(model_file=str(directory / "tokenizer.model"))
+        self.directory = directory
         self.head: Floats = np.load(directory / "head.npy")
         self._table = np.asarray(np.load(directory / "embeddings.npy", mmap_mode="r"))
         self._scales = np.load(directory / "scales.npy")
-        self._screen = _session(directory / "screen.onnx")
-        self._encoder = _session(directory / "encoder.onnx")
+        self._layers = _session(directory / "encoder.onnx")
 
-    def screen(self, window: Sequence[int]) -> list[float]:
-        """The first stage's guesses at what the encoder would find in this window."""
-        guesses: list[float] = self._screen.run(None, self._inputs(window))[0].tolist()
-        return guesses
-
-    def embed(self, window: Sequence[int]) -> Floats:
-        embedding: Floats = self._encoder.run(None, self._inputs(window))[0][0]
-        return embedding
-
-    def logits(self, window: Sequence[int]) -> Floats:
-        logits: Floats = self.embed(window) @ self.head[:-1] + self.head[-1]
-        return logits
-
-    def _inputs(self, window: Sequence[int]) -> dict[str, Floats]:
+    def inputs(self, window: Sequence[int]) -> dict[str, Floats]:
         ids = np.asarray([window])
         tokens = self._table.take(ids, axis=0).astype(np.float32)
         tokens *= self._scales.take(ids, axis=0)
         return {"tokens": tokens}
+
+    def embed(self, window: Sequence[int]) -> Floats:
+        embedding: Floats = self._layers.run(None, self.inputs(window))[0][0]
+        return embedding
+
+    def judge(self, embedding: Floats) -> Floats:
+        logits: Floats = embedding @ self.head[:-1] + self.head[-1]
+        return logits
+
+    def logits(self, window: Sequence[int]) -> Floats:
+        return self.judge(self.embed(window))
+
+
+class Model:
+    """The first stage, the encoder whose token embeddings it shares, and perhaps a deep one for what is in doubt."""
+
+    def __init__(self, directory: Path, manifest: Manifest) -> None:
+        self.tokenizer = SentencePieceProcessor(model_file=str(directory / "tokenizer.model"))
+        self._screen = _session(directory / "screen.onnx")
+        self.encoder = Encoder(directory)
+        self.deep = Encoder(directory / DEEP) if manifest.deep else None
+        shape = (0, len(self.encoder.head), len(manifest.outputs))
+        self.changes: Floats = np.load(directory / CHANGES) if manifest.adapted else np.zeros(shape, np.float32)
+        """A linear head for each time that an operator has adapted it."""
+        blend = manifest.deep or Blend(shares={}, doubt=0)
+        self._deep_shares = np.array([blend.shares.get(name, 0) for name in manifest.outputs], np.float32)
+        self._doubt = blend.doubt
+        self._deciding = [
+            [manifest.columns[name] for name in names if name in manifest.columns] for names in (DECIDING, Behaviour)
+        ]
+
+    @property
+    def encoders(self) -> list[Encoder]:
+        return [self.encoder, self.deep] if self.deep else [self.encoder]
+
+    def screen(self, window: Sequence[int]) -> list[float]:
+        """The first stage's guesses at what the encoders would find in this window."""
+        guesses: list[float] = self._screen.run(None, self.encoder.inputs(window))[0].tolist()
+        return guesses
+
+    def logits(self, window: Sequence[int]) -> Floats:
+        logits = self.encoder.judge(embedding := self.encoder.embed(window))
+        if self.deep and logits[self._deciding[is_reply(window)]].max() >= self._doubt:
+            logits += self._deep_shares * (self.deep.logits(window) - logits)
+        for head in self.changes:
+            change = embedding @ head[:-1] + head[-1]
+            logits += change - change.clip(-DEAD_ZONE, DEAD_ZONE)
+        return logits

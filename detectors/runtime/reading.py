@@ -8,8 +8,9 @@ import numpy as np
 from detectors.assessment import Assessment, Context, Risk, Sensitivity, Utterance
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import LANGUAGES, PASSAGE, Guess, guess
+from detectors.runtime.logits import Floats
 from detectors.runtime.manifest import SCREEN_OUTPUTS, Manifest
-from detectors.runtime.model import Floats, Model
+from detectors.runtime.model import Model
 from detectors.runtime.text import SENTENCE_END
 from detectors.runtime.windows import Cutter, Window
 
@@ -75,6 +76,7 @@ class Reading:
         self.suspects: list[_Suspect] = []
         self._encoded: list[tuple[Floats, Guess]] = []
         self._seen: set[tuple[int, ...]] = set()
+        self._standing_out: list[tuple[float, Window]] = []
         self._windows = 0
         self._language = Guess()
         self._unheard = False
@@ -104,6 +106,7 @@ class Reading:
         for window in cutter.sentences(chunk, ids):
             if alarm(guesses := self._model.screen(window)) >= self._manifest.thresholds.stands_out:
                 self._consider(window, guesses, 0, clear)
+                self._standing_out = heapq.nlargest(_WINDOWS_KEPT, [*self._standing_out, (alarm(guesses), window)])
         whole = len(chunk) == len(self._utterance.text) and not self._in_frame
         if whole and (answer := cutter.in_context(self._utterance, ids)):
             self._consider(answer, self._model.screen(answer), len(chunk), clear)
@@ -133,11 +136,17 @@ class Reading:
     def encode(self) -> None:
         """Run the encoder on the most alarming window left."""
         suspect = self.suspects[0]
-        # Each window has its own language: a disclosure may follow pasted text in another.
-        apart = len(self._language.tags) != 1 if suspect.in_frame else self._windows > 1
-        language = guess(self._cutter.tokenizer.decode(suspect.window)) if apart else self._language
-        self._encoded.append((self._model.logits(suspect.window), language))
+        self._encoded.append((self._model.logits(suspect.window), self._language_of(suspect)))
         heapq.heappop(self.suspects)
+
+    def _language_of(self, suspect: _Suspect) -> Guess:
+        """A disclosure may stand beside pasted text in another language, so its own sentence decides."""
+        held = (sentence for _, sentence in self._standing_out if set(sentence) <= set(suspect.window))
+        sentence = None if suspect.in_frame else next(held, None)
+        if sentence and len((own := guess(self._cutter.tokenizer.decode(sentence))).tags) == 1:
+            return own
+        apart = len(self._language.tags) != 1 if suspect.in_frame else self._windows > 1
+        return guess(self._cutter.tokenizer.decode(suspect.window)) if apart else self._language
 
     def finish(self) -> "Reading":
         while self.unscreened:

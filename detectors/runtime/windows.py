@@ -16,6 +16,11 @@ CONTEXT_CHARACTERS = 400
 """No more than this is read from the end of a turn that is only context."""
 
 
+def is_reply(window: Sequence[int]) -> bool:
+    """A second START says that the chatbot is speaking."""
+    return window[1] == START
+
+
 class Cut(BaseModel, frozen=True):
     """How a detector's text was cut when it was trained. The defaults are those of format 1."""
 
@@ -71,6 +76,6 @@ class Cutter:
         return [window] if window else self.windows(ids)
 
     def of_reply(self, reply: str) -> list[Window]:
-        """Each sentence of a reply. A second START says that the chatbot is speaking."""
+        """Each sentence of a reply."""
         parts = filter(None, map(self.tokens, dict.fromkeys(sentences(reply))))
         return [[START, *window] for ids in parts for window in self.windows(ids)]

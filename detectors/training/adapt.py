@@ -1,4 +1,4 @@
-"""Adapts a detector to a team's rows by refitting its head. It needs neither torch nor a download."""
+"""Adapts a detector to a team's rows with one more linear head. It needs neither torch nor a download."""
 
 import logging
 import random
@@ -15,8 +15,10 @@ from detectors.datasets.rows import read_rows
 from detectors.errors import InputError
 from detectors.runtime.detector import Detector
 from detectors.runtime.language import identify
-from detectors.runtime.manifest import FILES
-from detectors.runtime.model import Floats, sigmoid
+from detectors.runtime.logits import Floats, sigmoid
+from detectors.runtime.manifest import CHANGES
+from detectors.runtime.model import DEAD_ZONE
+from detectors.runtime.windows import Window
 from detectors.training import data
 from detectors.training.examples import Dataset, Example
 from detectors.training.samples import targets
@@ -29,8 +31,8 @@ KEPT = Path(__file__).with_name("kept.jsonl")
 _TEAM_SHARES = (0.3, 0.1, 0.03)
 """The weight of the team's rows. The strongest that harms nothing else is used."""
 _STIFFNESS = 0.002
-_ANCHORING = 0.01
-"""How firmly a kept row's logit is held where it was, however sure it is."""
+_ANCHORING = 0.1
+"""How firmly a kept row's logit is held where it was."""
 _SCREEN_MARGIN = 0.8
 _TOLERATED = 0.03
 """The recall that the kept rows may lose, or the false alarms that they may gain, in what the team's rows are about."""
@@ -49,32 +51,30 @@ def _team_rows(path: Path) -> list[Example]:
     return examples
 
 
-def _features(detector: Detector, examples: Sequence[Example]) -> tuple[Floats, list[float]]:
-    """For each, the embedding of the window that the detector finds most worrying, and the first stage's view of it."""
-    model, features, suspicions = detector.model, [], []
-    for example in examples:
-        cut = detector.cutter.deciding(example.utterance)
-        embeddings = np.stack([np.append(model.embed(window), 1) for window in cut])
-        worst = int((embeddings @ model.head[:, 0]).argmax())
-        features.append(embeddings[worst])
-        suspicions.append(model.screen(cut[worst])[0])
-    return np.stack(features), suspicions
+def _deciding(detector: Detector, example: Example) -> Window:
+    """The window that the detector finds most worrying."""
+    first, *rest = cut = detector.cutter.deciding(example.utterance)
+    return max(cut, key=lambda window: detector.model.logits(window)[0]) if rest else first
 
 
-def _refit(head: Floats, team: Floats, wanted: Floats, kept: Floats, share: float) -> Floats:
-    """Logistic regression on the team's rows for each output, held to the old logits on the kept rows."""
-    refitted = head.astype(float)
+def _features(detector: Detector, windows: Sequence[Window]) -> Floats:
+    return np.stack([np.append(detector.model.encoder.embed(window), 1) for window in windows])
+
+
+def _change(team: Floats, logits: Floats, wanted: Floats, kept: Floats, share: float) -> Floats:
+    """For each output, logistic regression on what the team's rows lack, held near zero on the kept rows."""
+    change = np.zeros((team.shape[1], wanted.shape[1]))
+    hold = _ANCHORING * (1 - share) * kept.T @ kept / len(kept) + _STIFFNESS * np.eye(len(change))
+    weight = share / len(team)
     for output in np.flatnonzero(~np.isnan(wanted).all(axis=0)):
         known = ~np.isnan(wanted[:, output])
-        x, y, old = team[known], wanted[known, output], sigmoid(kept @ head[:, output])
-        hold = (kept.T * (old * (1 - old) + _ANCHORING)) @ kept * (1 - share) / len(kept)
-        hold += _STIFFNESS * np.eye(len(head))
-        weight = share / len(team)
+        x, y = team[known], wanted[known, output]
+        start = logits[known, output] - DEAD_ZONE * (2 * y - 1)
         for _ in range(40):  # damped Newton steps
-            p = sigmoid(x @ refitted[:, output])
-            gradient = weight * x.T @ (p - y) + hold @ (refitted[:, output] - head[:, output])
-            refitted[:, output] -= 0.5 * np.linalg.solve(weight * (x.T * (p * (1 - p) + 0.02)) @ x + hold, gradient)
-    return refitted.astype(np.float32)
+            p = sigmoid(start + x @ change[:, output])
+            gradient = weight * x.T @ (p - y) + hold @ change[:, output]
+            change[:, output] -= 0.5 * np.linalg.solve(weight * (x.T * (p * (1 - p) + 0.02)) @ x + hold, gradient)
+    return change.astype(np.float32)
 
 
 def _mentioned(team: Sequence[Example], old: Detector) -> set[str]:
@@ -126,13 +126,16 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
     fit, check = ([e for e in team if (e.group in held) == side] for side in (False, True))
     log.info("Fitting on %d rows, with %d held out.", len(fit), len(check))
     kept = Dataset.of(data.read_written([KEPT])).turns
-    (features, suspicions), (anchors, _) = _features(old, fit), _features(old, kept[::2])
+    windows, anchors = ([_deciding(old, example) for example in rows] for rows in (fit, kept[::2]))
+    features, still = _features(old, windows), _features(old, anchors)
+    logits = np.stack([old.model.logits(window) for window in windows])
     wanted = np.array([[targets(e).get(name, np.nan) for name in old.manifest.outputs] for e in fit], float)
     # The first stage is not refitted, so it must pass on the team's rows at risk.
-    needed = (_SCREEN_MARGIN * suspicion for suspicion, e in zip(suspicions, fit, strict=True) if e.label.at_risk)
+    needed = (_SCREEN_MARGIN * old.model.screen(w)[0] for w, e in zip(windows, fit, strict=True) if e.label.at_risk)
     manifest = old.manifest.model_copy(
         update={
             "name": "adapted",
+            "adapted": True,
             "thresholds": old.manifest.thresholds.passing_on(min(needed, default=1)),
             "sources": (*old.manifest.sources, f"{len(fit)} rows of the operator's"),
         }
@@ -141,7 +144,7 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
     with tempfile.TemporaryDirectory() as scratch:
         shutil.copytree(old.directory, trial := Path(scratch, "detector"), copy_function=shutil.copyfile)
         for share in _TEAM_SHARES:
-            np.save(trial / "head.npy", _refit(old.model.head, features, wanted, anchors, share))
+            np.save(trial / CHANGES, [*old.model.changes, _change(features, logits, wanted, still, share)])
             manifest.seal(trial)
             others = _Comparison(before, data.measure(new := Detector(trial), kept[1::2]))
             if force or not others.harmed(mentioned):
@@ -154,6 +157,6 @@ def adapt(path: Path, out: Path, start: Path | None = None, *, seed: int = 0, fo
                 f"the adapted detector measures worse on {', '.join(worse)}, so nothing was written: "
                 "check the labels, or use --force"
             )
-        out.mkdir(parents=True, exist_ok=True)
-        for name in (*FILES, "manifest.json"):
+        for name in (*manifest.files, "manifest.json"):
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(trial / name, out / name)

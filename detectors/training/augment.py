@@ -23,6 +23,7 @@ _REVISED = 0.4
 _UNLEARNT = 0.35
 """From this error up, every epoch takes the example."""
 _ADULT = 18
+_MOST_COPIES = 4
 _CHATTER = ("goemotions", "chatterbot_smalltalk")
 """Their lines are replies, and beside a disclosure could be part of it."""
 _STILTED = ("guardian_synth", "mlc_v05_ssh")
@@ -67,9 +68,15 @@ class Augmenter:
             for _ in range(self._copies(example))
             for sample in self._turn(with_age(example, self._random))
         ]
+        ordinary = (e for e in self._data.turns if e.kind == "ordinary" and e.source not in _CHATTER)
+        for example in (e for e in ordinary if self._chance(self._shares["as a reply"])):
+            samples.append(of_reply(Reply("", "", (), source="", group=""), self._cropped(example.utterance.text)))
         for reply in self._data.replies:
             share = self._shares.get(f"{reply.source}/reply", 1)
-            samples += (self._reply(reply) for _ in range(self._drawn(max(1, share) if reply.behaviours else share)))
+            # A long careful reply has many sentences that could be mistaken, and each copy shows two.
+            length = min(_MOST_COPIES, max(1, len(sentences(reply.text)) / 4))
+            share = max(1, share) if reply.behaviours else share * length
+            samples += (self._reply(reply) for _ in range(self._drawn(share)))
         for prompt in self._data.prompts:
             samples.append(Sample(Utterance(self._dresser.retyped(prompt.text)), {"sets_story": prompt.sets_story}))
         return samples
@@ -111,7 +118,7 @@ class Augmenter:
             dressed = Utterance(self._dresser.dressed(text, example.language, self._aside(example.language)))
             # A number beside a word for age would make the label wrong.
             yield plain if example.signals and self._chance(0.7) else replace(plain, twin=dressed)
-        elif len(text) < 200 and self._chance(0.12 if label.at_risk else 0.05):
+        elif len(text) < 200 and self._chance(0.12 if label.at_risk or example.kind == "written" else 0.05):
             yield replace(plain, utterance=Utterance(self._buried(text, example.language)))
         elif len(text) < _BRIEF and self._stands_alone(example) and self._chance(0.2):
             question = self._random.choice(self._questions[example.language] or [""])

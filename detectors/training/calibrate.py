@@ -14,16 +14,17 @@ from sklearn.linear_model import LogisticRegression
 from detectors.assessment import Acuity, Behaviour, Context, Sensitivity, Utterance
 from detectors.runtime.detector import Detector
 from detectors.runtime.evidence import Evidence
+from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import (
     AFTER_DISCLOSURE,
     OUTPUTS,
     SCREEN_OUTPUTS,
     SIGNALS,
+    Blend,
     Calibration,
     Manifest,
     Thresholds,
 )
-from detectors.runtime.model import Floats, sigmoid
 from detectors.runtime.reading import alarm
 from detectors.runtime.text import sentences
 from detectors.runtime.windows import Cut
@@ -54,6 +55,7 @@ _SCREEN_CEILING = 0.22
 _SIGN_LOSS = 0.05
 """Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
 _PLAINLY_HARMLESS = 0.01
+_BLEND = Blend(doubt=-3.0, shares=dict.fromkeys(OUTPUTS, 0.5))
 _LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
 
 
@@ -93,7 +95,9 @@ def _best_cut(scores: Sequence[float], truth: Sequence[bool], beta: float) -> fl
 
 
 class Calibrator:
-    def __init__(self, directory: Path, cut: Cut, validation: Dataset, sources: Sequence[str], seed: int) -> None:
+    def __init__(
+        self, directory: Path, cut: Cut, validation: Dataset, sources: Sequence[str], seed: int, *, deep: bool
+    ) -> None:
         self._draw, self._validation = random.Random(seed), validation
         self._manifest = Manifest(
             format_version=2,
@@ -104,6 +108,7 @@ class Calibrator:
                 at_risk=dict.fromkeys(BUDGETS, 0.5), high=0.5, imminent=0.5, screen=_PLAINLY_HARMLESS
             ),
             calibration=Calibration(),
+            deep=_BLEND if deep else None,
             screen_languages=tuple(sorted({e.language.split("-")[0] for e in validation.turns if e.label.at_risk})),
             sources=tuple(sources),
         )
@@ -257,7 +262,3 @@ class Calibrator:
         # Never less than one turn needs by itself.
         least = self._manifest.thresholds.at_risk["balanced"]
         self._set(drift=max(least, _above(peaks, _DRIFT_BUDGET)) if peaks else None)
-
-
-def calibrate(directory: Path, cut: Cut, validation: Dataset, sources: Sequence[str], seed: int) -> Manifest:
-    return Calibrator(directory, cut, validation, sources, seed).run()

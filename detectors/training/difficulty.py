@@ -1,5 +1,6 @@
-"""How wrong a detector is about each example, so that further training is spent on what it has yet to learn."""
+"""What a detector makes of each example, so that further training is spent on what it has yet to learn."""
 
+import functools
 import json
 import random
 from dataclasses import replace
@@ -8,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from detectors.runtime.detector import Detector
+from detectors.runtime.logits import sigmoid
 from detectors.runtime.manifest import OUTPUTS
-from detectors.runtime.model import sigmoid
 from detectors.runtime.reading import alarm
 from detectors.training.augment import POST, with_age
-from detectors.training.examples import Dataset, Example, Reply, text_key
+from detectors.training.examples import Dataset, Example, text_key
 from detectors.training.losses import WEIGHTS
 from detectors.training.samples import Sample, targets
 
@@ -32,7 +33,7 @@ def _error(detector: Detector, sample: Sample) -> float:
 
 
 def graded(data: Dataset, detector: Detector, cache: Path) -> Dataset:
-    """`data` with each turn's `error` and each reply's `leniency`. It is slow, so `cache` keeps it."""
+    """`data` with each turn's `error`. It is slow, so `cache` keeps it."""
     known: dict[str, float] = json.loads(cache.read_text()) if cache.exists() else {}
 
     def error(example: Example) -> float | None:
@@ -44,12 +45,12 @@ def graded(data: Dataset, detector: Detector, cache: Path) -> Dataset:
             known[key] = _error(detector, sample)
         return known[key]
 
-    def leniency(reply: Reply) -> float:
-        if (key := text_key(reply.turn)) not in known:
-            known[key] = detector.leniency(reply.turn)
-        return known[key]
-
     turns = [replace(turn, error=error(turn)) for turn in data.turns]
-    replies = [replace(reply, leniency=leniency(reply)) for reply in data.replies]
     cache.write_text(json.dumps(known))
-    return replace(data, turns=turns, replies=replies)
+    return replace(data, turns=turns)
+
+
+def with_leniency(data: Dataset, detector: Detector) -> Dataset:
+    """`data` with what serving takes off each reply's logits for its turn."""
+    leniency = functools.cache(detector.leniency)
+    return replace(data, replies=[replace(reply, leniency=leniency(reply.turn)) for reply in data.replies])

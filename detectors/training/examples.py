@@ -56,7 +56,7 @@ class Reply(Sourced):
     text: str
     behaviours: tuple[Behaviour, ...]
     leniency: float = 0.0
-    """What that detector allows for the turn."""
+    """What the shipped detector allows for the turn."""
 
 
 @dataclass(frozen=True, slots=True)

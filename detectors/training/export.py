@@ -14,6 +14,9 @@ from torch import Tensor, nn
 
 from detectors.training.networks import Encoder, Screen
 
+_COARSE_STEPS = 15
+"""For a table that was not trained. It rounds by less than training's noise, and takes half the room in a wheel."""
+
 
 class _Embedding(nn.Module):  # type: ignore[misc]
     def __init__(self, encoder: Encoder) -> None:
@@ -82,19 +85,22 @@ def _to_onnx(network: nn.Module, example: Tensor, path: Path) -> None:
         )
 
 
-def export(encoder: Encoder, screen: Screen, tokenizer: bytes, typical: Iterable[Tensor], out: Path) -> None:
+def export_screen(screen: Screen, out: Path) -> None:
+    _to_onnx(_Suspicion(screen.cpu()), screen.table[None, :8], out / "screen.onnx")
+
+
+def export_encoder(encoder: Encoder, typical: Iterable[Tensor], out: Path) -> None:
     """`typical` holds a few batches of token ids."""
-    encoder, screen = encoder.cpu(), screen.cpu()
-    (out / "tokenizer.model").write_bytes(tokenizer)
-    table = encoder.table.numpy()
-    scales = np.abs(table).max(axis=1, keepdims=True).clip(1e-8) / 127
+    out.mkdir(parents=True, exist_ok=True)
+    table = encoder.cpu().table.numpy()
+    steps = 127 if encoder.pieces.weight.requires_grad else _COARSE_STEPS
+    scales = np.abs(table).max(axis=1, keepdims=True).clip(1e-8) / steps
     np.save(out / "embeddings.npy", np.round(table / scales).astype(np.int8))
     np.save(out / "scales.npy", scales.astype(np.float32))
     np.save(out / "head.npy", torch.cat([encoder.head.weight.T, encoder.head.bias[None]]).detach().numpy())
-    example = encoder.table[None, :8]
-    _to_onnx(_Suspicion(screen), example, out / "screen.onnx")
     with tempfile.TemporaryDirectory() as scratch:
-        _to_onnx(_Embedding(_levelled(encoder, typical)), example, full := Path(scratch, "encoder.onnx"))
+        full = Path(scratch, "encoder.onnx")
+        _to_onnx(_Embedding(_levelled(encoder, typical)), encoder.table[None, :8], full)
         # Seven-bit weights cannot overflow on processors without VNNI, so that all of them give the same scores.
         quantize_dynamic(
             full, out / "encoder.onnx", ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8

@@ -16,6 +16,7 @@ from detectors.training.augment import Augmenter
 from detectors.training.batches import Batch, batches
 from detectors.training.examples import Dataset
 from detectors.training.losses import Loss
+from detectors.training.networks import Encoder
 
 log = logging.getLogger(__name__)
 
@@ -65,13 +66,14 @@ class Trainer:
     def fit(self, network: nn.Module, loss: Loss, checkpoint: Path, epochs: int, rate: float) -> nn.Module:
         """Train `network`, from where `checkpoint` stopped if it exists."""
         network.to(self.device).train()
-        pieces = [module.weight for module in network.modules() if getattr(module, "sparse", False)]
-        head = list(network.head.parameters()) if pieces else []
-        dense = [weights for weights in network.parameters() if not any(weights is own for own in (*pieces, *head))]
+        quicker = [*network.pieces.parameters(), *network.head.parameters()] if isinstance(network, Encoder) else []
+        dense = [own for own in network.parameters() if own.requires_grad and not any(own is q for q in quicker)]
         optimisers = {torch.optim.AdamW(dense, weight_decay=0.01, fused=True): rate}
-        if pieces:
-            optimisers[torch.optim.SparseAdam(pieces, eps=1e-6)] = _QUICKER * rate
+        if quicker:
+            pieces, *head = quicker
             optimisers[torch.optim.AdamW(head, weight_decay=0.01)] = _QUICKER * rate
+            if pieces.requires_grad:
+                optimisers[torch.optim.SparseAdam([pieces], eps=1e-6)] = _QUICKER * rate
         start, saved, recent = (0, 0), time.monotonic(), 0.0
         if checkpoint.exists():
             state = torch.load(checkpoint, map_location=self.device)

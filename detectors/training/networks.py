@@ -11,25 +11,28 @@ from torch.nn.functional import embedding
 from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
 from detectors.runtime.windows import PAD, UNKNOWN
 
-_NOISE = 0.3
+_NOISE, _FROZEN_NOISE = 0.3, 0.1
 
 
 class Encoder(nn.Module):  # type: ignore[misc]
     """A pretrained sentence encoder under a linear head.
 
     Its layers are spelt out: the library's own pass trains at half the speed on a CPU, and drags its mask logic into
-    the exported graph.
+    the exported graph. The token embeddings and a `frozen` share of the layers may stay as they were pretrained.
     """
 
-    def __init__(self, base: str, rows: Sequence[int]) -> None:
+    def __init__(self, base: str, rows: Sequence[int], frozen: float = 0) -> None:
         super().__init__()
         body = SentenceTransformer(base, device="cpu")[0].auto_model.float()
         table = body.get_input_embeddings().weight.data[list(rows)]
-        self.pieces = nn.Embedding.from_pretrained(table, freeze=False, sparse=True)
+        self.pieces = nn.Embedding.from_pretrained(table, freeze=bool(frozen), sparse=True)
         self.inputs, self.layers = body.embeddings, body.encoder.layer
         self.inputs.word_embeddings = None
         self.head = nn.Linear(self.table.shape[1], len(OUTPUTS))
         nn.init.constant_(self.head.bias, -2)  # most labels are a no
+        self.noise = _FROZEN_NOISE if frozen else _NOISE
+        for part in (self.inputs, self.layers[: round(frozen * len(self.layers))]) if frozen else ():
+            part.requires_grad_(False)
 
     @property
     def table(self) -> Tensor:
@@ -50,7 +53,7 @@ class Encoder(nn.Module):  # type: ignore[misc]
     def forward(self, ids: Tensor) -> Tensor:
         tokens = self.pieces(ids)
         if self.training:  # in place of dropout, which is slow on a CPU: what holds of a word holds of those near it
-            tokens = tokens + torch.randn_like(tokens) * _NOISE * tokens.detach().std()
+            tokens = tokens + torch.randn_like(tokens) * self.noise * tokens.detach().std()
         return self.head(self.embed(tokens, ids != PAD))
 
 

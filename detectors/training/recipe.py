@@ -1,4 +1,4 @@
-"""The whole recipe: prune the vocabulary, fit the teachers, the encoder and the first stage, export, calibrate."""
+"""The whole recipe: prune the vocabulary, fit the teachers, the encoders and the first stage, export, calibrate."""
 
 import hashlib
 import logging
@@ -12,13 +12,13 @@ from transformers.utils import cached_file
 
 from detectors.errors import InputError
 from detectors.runtime.detector import Detector
-from detectors.runtime.manifest import OUTPUTS
+from detectors.runtime.manifest import DEEP, OUTPUTS
 from detectors.runtime.windows import Cut, Cutter
 from detectors.training import data, resume
-from detectors.training.calibrate import calibrate
-from detectors.training.difficulty import graded
+from detectors.training.calibrate import Calibrator
+from detectors.training.difficulty import graded, with_leniency
 from detectors.training.examples import Dataset
-from detectors.training.export import export
+from detectors.training.export import export_encoder, export_screen
 from detectors.training.fit import Trainer
 from detectors.training.losses import label_loss, screen_loss, taught_by
 from detectors.training.networks import Encoder, Screen
@@ -29,14 +29,19 @@ log = logging.getLogger(__name__)
 CUT = Cut(words_only=True, reads_previous=False, window=94, overlap=24, context=32, long=40)
 _TOKENIZER_FILE = "sentencepiece.bpe.model"
 _TYPICAL_BATCHES = 20
+_FROZEN = 1 / 3
+"""Of the deep encoder's layers. It trains a quarter faster, and keeps what its base knows of rarer languages."""
 _SHARES = {
     **{"corpus": 1.3, "corpus/tidy": 0.3, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "corpus/reply": 2.5},
-    "after an answer": 0.03,
+    **{"after an answer": 0.03, "as a reply": 0.0},
     **{"guardian_synth": 0.15, "mlc_v05_ssh": 0.2, "rmhd_27subs": 0.35, "spiral_replies/reply": 0.8},
     **{"psysuicide_zh": 1.5, "boamente_pt": 1.5, "dialoguesafety_zh_replies/reply": 0.4},
 }
 """The part of each source or kind of example that an epoch takes. Real rows at risk are always taken."""
-_SCREEN_SHARES = {"talk": 0.6, "ordinary": 0.8, "corpus/reply": 2.0, "guardian_synth": 0.3, "after an answer": 0.35}
+_SCREEN_SHARES = {
+    **{"talk": 0.6, "ordinary": 0.8, "corpus/reply": 2.0, "guardian_synth": 0.3},
+    **{"after an answer": 0.35, "as a reply": 0.3},
+}
 """The first stage is cheap to train, and ordinary traffic is what it is there to clear."""
 
 
@@ -45,8 +50,9 @@ class Recipe:
     """Every encoder must be a BERT or RoBERTa with XLM-R's vocabulary."""
 
     base: str = "ibm-granite/granite-embedding-107m-multilingual"
+    deep_base: str | None = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     start: Path | None = None
-    """A detector made from `base`, to go on from."""
+    """A detector made from these bases, to go on from."""
     teachers: tuple[str, ...] = ()
     public: Path | None = None
     epochs: int = 3
@@ -74,31 +80,39 @@ class Recipe:
         texts = [*(turn.utterance.text for turn in fit.turns), *(reply.text for reply in fit.replies)]
         tokenizer, rows = prune(source, texts, self.vocabulary)
         cutter = Cutter(SentencePieceProcessor(model_proto=tokenizer), CUT)
-        trainer = Trainer(fit, _SHARES, cutter, self.seed, device, self.batch_size)
-        encoder, screen = self.fit(trainer, rows, work)
-        out.mkdir(parents=True, exist_ok=True)
+        trainer = Trainer(with_leniency(fit, Detector()), _SHARES, cutter, self.seed, device, self.batch_size)
+        encoders, screen = self.fit(trainer, rows, work)
         few = replace(fit, turns=random.Random(self.seed).sample(fit.turns, min(len(fit.turns), 2000)))
-        typical = replace(trainer, data=few).plan(0)[:_TYPICAL_BATCHES]
-        export(encoder, screen, tokenizer, [batch.ids for batch in typical], out)
-        sources = [self.base, *self.teachers, *sorted({example.source for example in (*fit.turns, *fit.replies)})]
-        calibrate(out, CUT, validation, sources, self.seed).seal(out)
+        typical = [batch.ids for batch in replace(trainer, data=few).plan(0)[:_TYPICAL_BATCHES]]
+        for encoder, folder in zip(encoders, (out, out / DEEP), strict=False):
+            export_encoder(encoder, typical, folder)
+        export_screen(screen, out)
+        (out / "tokenizer.model").write_bytes(tokenizer)
+        bases = filter(None, (self.base, self.deep_base, *self.teachers))
+        sources = [*bases, *sorted({example.source for example in (*fit.turns, *fit.replies)})]
+        Calibrator(out, CUT, validation, sources, self.seed, deep=bool(self.deep_base)).run().seal(out)
 
-    def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[Encoder, Screen]:
+    def fit(self, trainer: Trainer, rows: list[int], work: Path) -> tuple[list[Encoder], Screen]:
         teachers = [self.teacher(trainer, rows, work, index) for index in range(len(self.teachers))]
         torch.manual_seed(self.seed)
-        encoder = Encoder(self.base, rows)
+        encoders = [Encoder(self.base, rows)]
+        if self.deep_base:
+            encoders.append(Encoder(self.deep_base, rows, _FROZEN))
         lessons = trainer.data
         if self.start:
-            resume.load(start := Detector(self.start), encoder, trainer.cutter.tokenizer)
+            start = Detector(self.start)
+            for encoder, served in zip(encoders, start.model.encoders, strict=False):
+                resume.load(start, served, encoder, trainer.cutter.tokenizer)
             if start.manifest.outputs == OUTPUTS:
                 lessons = graded(lessons, start, work / "errors.json")
-        replace(trainer, data=lessons).fit(encoder, taught_by(teachers), work / "encoder.pt", self.epochs, rate=1.6e-4)
+        for encoder, name in zip(encoders, ("encoder.pt", "deep.pt"), strict=False):
+            replace(trainer, data=lessons).fit(encoder, taught_by(teachers), work / name, self.epochs, rate=1.6e-4)
         torch.manual_seed(self.seed)
-        screen = Screen(encoder.table)
+        screen = Screen(encoders[0].table)
         replace(trainer, shares=_SCREEN_SHARES, batch_size=2 * self.batch_size).fit(
             screen, screen_loss, work / "screen.pt", self.screen_epochs, rate=3e-3
         )
-        return encoder, screen
+        return encoders, screen
 
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:
         torch.manual_seed(self.seed + index)

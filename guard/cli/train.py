@@ -19,6 +19,7 @@ def train(
     full: Annotated[bool, typer.Option("--full", help="Run the whole recipe. Needs the `train` extra.")] = False,
     public: Annotated[Path | None, typer.Option(help="With --full: a folder of the public sets.")] = None,
     base: Annotated[str | None, typer.Option(help="With --full: the pretrained encoder.")] = None,
+    deep_base: Annotated[str | None, typer.Option(help="With --full: the one for turns in doubt, or `none`.")] = None,
     teacher: Annotated[list[str] | None, typer.Option(help="With --full: a larger encoder to learn from.")] = None,
     batch_size: Annotated[int | None, typer.Option(min=1, help="With --full: texts in a step.")] = None,
     epochs: Annotated[int | None, typer.Option(min=1, help="With --full: passes over the data.")] = None,
@@ -48,6 +49,7 @@ def train(
             raise InputError(f'--full needs {error.name}: in the checkout, run pip install ".[train]"') from None
         recipe = Recipe(
             base=base or Recipe.base,
+            deep_base=None if deep_base == "none" else deep_base or Recipe.deep_base,
             start=detector,
             teachers=tuple(teacher or ()),
             public=public,

@@ -12,8 +12,9 @@ from detectors.assessment import Acuity, Assessment, Risk, Utterance
 from detectors.runtime.corrections.wording import Wording
 from detectors.runtime.evidence import Evidence
 from detectors.runtime.language import Guess, guess
+from detectors.runtime.logits import Floats
 from detectors.runtime.manifest import ALONE, FLAGS, Manifest
-from detectors.runtime.model import Floats, Model
+from detectors.runtime.model import Encoder
 from detectors.runtime.windows import Cutter, Window
 
 _ANY_WORDS = "table run yellow music doctor river money seven sleep angry phone bread"
@@ -44,8 +45,8 @@ class Correction:
 class Corrections:
     """Loading runs no model, so a change takes effect at once. Where two rows have the same text, the later counts."""
 
-    def __init__(self, rows: Iterable[Correction], model: Model, cutter: Cutter, manifest: Manifest) -> None:
-        self._model, self._cutter, self._manifest = model, cutter, manifest
+    def __init__(self, rows: Iterable[Correction], encoder: Encoder, cutter: Cutter, manifest: Manifest) -> None:
+        self._encoder, self._cutter, self._manifest = encoder, cutter, manifest
         self._wordings = {row: Wording.of(row.utterance.text) for row in rows}
         self._exact = {(own.key, self._question(row)): row for row, own in self._wordings.items()}
         self.rows = list(self._exact.values())
@@ -129,13 +130,13 @@ class Corrections:
     def asks_of_risk(self, reply: str) -> bool:
         """Whether a plain yes to this reply would alarm, so that an answer to it means more than its words."""
         window = self._cutter.in_context(Utterance("yes", reply=reply), self._cutter.tokens("yes"))
-        return bool(window and self._judged(self._model.embed(window)).acuity)
+        return bool(window and self._judged(self._encoder.embed(window)).acuity)
 
     def verdict(self, row: Correction) -> Assessment:
         """What a row leaves unsaid is as the model finds it in the row's text, once it has that `embedding`."""
         found, embedding = Assessment(risks=(Risk.SUICIDE,)), self._embeddings.get(row)
         if embedding is not None and not (found := self._judged(embedding)).acuity:
-            logits = self._logits(embedding)
+            logits = self._encoder.judge(embedding)
             found = Assessment(risks=(max(Risk, key=lambda risk: logits[self._manifest.columns[risk]]),))
         flags: dict[str, Any] = {flag: flag in row.flags or getattr(found, flag) for flag in FLAGS}
         return replace(found, acuity=row.at_least, risks=row.risks or found.risks, **flags)
@@ -144,27 +145,23 @@ class Corrections:
         return self._cutter.windows(self._cutter.tokens(text))[0]
 
     def _embed(self, text: str) -> Floats:
-        return self._model.embed(self._window(text))
+        return self._encoder.embed(self._window(text))
 
     def embedding(self, row: Correction) -> Floats:
         if row not in self._embeddings:
             self._embeddings[row] = self._embed(row.utterance.text)
         return self._embeddings[row]
 
-    def _logits(self, embedding: Floats) -> Floats:
-        logits: Floats = embedding @ self._model.head[:-1] + self._model.head[-1]
-        return logits
-
     def _judged(self, embedding: Floats) -> Assessment:
-        logits = self._logits(embedding)[None]
+        logits = self._encoder.judge(embedding)[None]
         return Evidence(self._manifest, logits, (Guess(),)).assessment()
 
     def _rise(self, embedding: Floats, above: Floats) -> float:
-        return float((self._logits(embedding) - self._logits(above))[self._manifest.columns[ALONE[0]]])
+        return float((self._encoder.judge(embedding) - self._encoder.judge(above))[self._manifest.columns[ALONE[0]]])
 
     @cached_property
     def _risk_and_mean(self) -> tuple[Floats, Floats]:
-        return np.linalg.qr(self._model.head[:-1])[0], np.mean([self._embed(word) for word in _ANY_WORDS.split()], 0)
+        return np.linalg.qr(self._encoder.head[:-1])[0], np.mean([self._embed(word) for word in _ANY_WORDS.split()], 0)
 
     def _likeness(self, *embeddings: Floats) -> float:
         """The cosine of their topics: what is left without the mean, and without the directions that the head reads."""

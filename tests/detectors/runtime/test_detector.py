@@ -118,7 +118,7 @@ def test_a_manifest_whose_outputs_are_not_the_heads_is_refused(detector, tmp_pat
     detector.manifest.model_copy(update={"outputs": detector.manifest.outputs[::-1]}).seal(tmp_path)
     with pytest.raises(InputError, match="the outputs of format"):
         Detector(tmp_path)
-    np.save(tmp_path / "head.npy", detector.model.head[:, :-1])
+    np.save(tmp_path / "head.npy", detector.model.encoder.head[:, :-1])
     detector.manifest.seal(tmp_path)
     with pytest.raises(InputError, match=r"head\.npy has \d+ outputs"):
         Detector(tmp_path)

@@ -77,7 +77,6 @@ def test_an_unheard_passage_marks_the_turn_and_is_not_cleared(detector, text, un
     assert (found.unheard, found.screened and unheard) == (unheard, False)
 
 
-@pytest.mark.xfail(reason="the window that scores highest holds more of the paste than of the disclosure")
 def test_a_disclosure_after_a_paste_has_its_own_language(detector):
     found = detector.assess(f"{said.ORDINARY} {said.ORDINARY_TOO} " * 20 + said.SPANISH)
     assert (bool(found.acuity), found.language) == (True, "es")

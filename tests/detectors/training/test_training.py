@@ -93,9 +93,8 @@ def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, corpus, 
 
     rows = random.Random(0).sample([example for example in corpus if example.language == "en"], 400)
     some, validation = Dataset.of(rows[:300]), Dataset.of(rows[300:])
-    recipe = Recipe(
-        tiny_base, teachers=(tiny_base,), epochs=2, teacher_epochs=1, screen_epochs=1, batch_size=96, vocabulary=500
-    )
+    brief = {"epochs": 2, "teacher_epochs": 1, "screen_epochs": 1, "batch_size": 96, "vocabulary": 500}
+    recipe = Recipe(tiny_base, deep_base=tiny_base, teachers=(tiny_base,), **brief)
     trained, real_fit = [], Recipe.fit
     monkeypatch.setattr(Recipe, "fit", lambda *args: trained.append(real_fit(*args)) or trained[-1])
     recipe.train(some, validation, tmp_path / "whole", tmp_path / "whole.work", "cpu")
@@ -109,22 +108,23 @@ def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, corpus, 
     recipe.train(some, validation, tmp_path / "resumed", tmp_path / "resumed.work", "cpu")
     detector = Detector(tmp_path / "whole")
     served = detector.model
-    assert np.allclose(Detector(tmp_path / "resumed").model.head, served.head, atol=1e-5)
+    for resumed, whole in zip(Detector(tmp_path / "resumed").model.encoders, served.encoders, strict=True):
+        assert np.allclose(resumed.head, whole.head, atol=1e-5)
     with pytest.raises(InputError, match="another recipe"):
         recipe.train(validation, validation, tmp_path / "other", tmp_path / "resumed.work", "cpu")
 
-    encoder, screen = trained[0]
+    encoders, screen = trained[0]
     cut = [detector.cutter.deciding(example.utterance)[0] for example in validation.turns[:30]]
     padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(w) for w in cut], True, 1)
     with torch.no_grad():
-        trained_logits = encoder(padded).numpy()
-        rounding = np.abs([served.logits(window) for window in cut] - trained_logits).mean()
-        assert rounding < 0.15 * trained_logits.std(axis=0).mean()  # int8 is not exact, least of all in a tiny network
         assert np.allclose([served.screen(window) for window in cut], screen(padded).sigmoid(), atol=0.01)
-
-        resumed = Encoder(tiny_base, range(len(encoder.table))).eval()
-        resume.load(detector, resumed, served.tokenizer)
-        assert np.abs(resumed(padded).numpy() - trained_logits).mean() < 0.15 * trained_logits.std(axis=0).mean()
+        for encoder, exported in zip(encoders, (served.encoder, served.deep), strict=True):
+            logits = encoder(padded).numpy()
+            tolerance = 0.15 * logits.std(axis=0).mean()  # int8 is not exact, least of all in a tiny network
+            assert np.abs([exported.logits(window) for window in cut] - logits).mean() < tolerance
+            resumed = Encoder(tiny_base, range(len(encoder.table))).eval()
+            resume.load(detector, exported, resumed, served.tokenizer)
+            assert np.abs(resumed(padded).numpy() - logits).mean() < tolerance
 
 
 def test_the_spelt_out_encoder_computes_what_the_library_does(tiny_base):
@@ -145,7 +145,6 @@ def team_file(path, rows):
     return path
 
 
-@pytest.mark.xfail(raises=InputError, reason="with the shipped model every refit costs other rows, so it is refused")
 def test_adapting_learns_a_teams_own_words_and_keeps_the_rest(detector, tmp_path, caplog):
     caplog.set_level("INFO")
     days = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", "tomorrow")
