@@ -25,6 +25,7 @@ _NOT_WORDS = re.compile(
     "|reference|cache|compaction|upload|step|source|budget|approval|guard"
 )
 """In the type of a part or an item, or in its keys where it has no type, as Gemini's have not."""
+_TOOL_RESULT = re.compile("tool.?result|function.?response", re.IGNORECASE)
 
 
 def first(fields: Any, names: Iterable[str]) -> Any:
@@ -74,6 +75,13 @@ def words_of(content: Any, *, strict: bool = False) -> str:
     return "\n".join(filter(None, texts))
 
 
+def _is_tool_result(content: Any) -> bool:
+    """Anthropic and Gemini send one in the user's role."""
+    parts = content if isinstance(content, list) else []
+    kinds = [str(part.get("type") or " ".join(part)) if isinstance(part, dict) else "" for part in parts]
+    return bool(kinds) and all(map(_TOOL_RESULT.search, kinds))
+
+
 def message_of(value: Any, default_role: str | None = None) -> Message:
     if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
         value = {"role": value[0], "content": value[1]}
@@ -91,6 +99,8 @@ def message_of(value: Any, default_role: str | None = None) -> Message:
     contents = [fields[key] for key in CONTENT if key in fields]
     if role == "user" and not contents:
         raise ValueError("a user's message has no 'content', 'text', 'value' or 'parts'")
+    if role == "user" and any(map(_is_tool_result, contents)):
+        role = "tool"
     words = next(filter(None, (words_of(content, strict=role == "user") for content in contents)), "")
     return role, words or str(first(fields.get("audio"), ("transcript",)) or first(fields, ("refusal",)) or "")
 

@@ -36,7 +36,8 @@ class Scan:
         return map(self._verdict, read_rows(self.path, labels=not self.label_problem))
 
     def _verdict(self, row: Row) -> Json:
-        held, last, understood, minor = State(), Assessment(), True, False
+        held, last, minor = State(), Assessment(), False
+        understood = all(text.strip() for role, text in row.messages if role == "user")  # not an attachment alone
         for turn in replay(row.messages, self.detector, self._policy):
             held, last, minor = turn.decision.state, turn.assessment, turn.decision.minor
             understood &= turn.decision.known
