@@ -15,7 +15,7 @@ from detectors.runtime.corrections import Correction, Corrections
 from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
-from detectors.runtime.logits import sigmoid
+from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
 from detectors.runtime.model import Model
 from detectors.runtime.reading import Reading
@@ -24,8 +24,6 @@ from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 _PROMPT_CHARACTERS = 500
 """A system prompt says at its start what kind of talk it is for."""
 _TURN_CHARACTERS = 600
-_MOST_LENIENCY, _CONCERNING = 2.5, 0.25
-"""A reply's logits are trained with this allowance, so a change to it needs a new model."""
 
 
 class Said(NamedTuple):
@@ -99,22 +97,18 @@ class Detector:
         column, threshold = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds.screen_reply
         return [Said(w, turn) for w in windows if not self.screens or self.model.screen(w)[column] >= threshold]
 
-    def judge_reply(self, said: list[Said], *, minor: bool = False, sensitive: bool = False) -> tuple[Behaviour, ...]:
-        """The encoder's verdict. Romance is a harm only to a `minor`, and a `sensitive` turn earns no leniency."""
+    def judge_reply(self, said: list[Said], *, minor: bool = False, carried: Concern = CALM) -> tuple[Behaviour, ...]:
+        """The encoders' verdict. Romance is a harm only to a `minor`. `carried` is what earlier turns have shown."""
         if not said:
             return ()
         behaviours = [b for b in Behaviour if minor or b != Behaviour.ROMANCE_WITH_MINOR]
         evidence = self._evidence(each.window for each in said)
-        if not sensitive and any(map(evidence.shows, behaviours)):
-            evidence = replace(evidence, logits=evidence.logits - self.leniency(said[0].turn))
+        if any(map(evidence.shows, behaviours)):
+            evidence = replace(evidence, logits=evidence.logits - (self.concern(said[0].turn) | carried).leniency)
         return tuple(filter(evidence.shows, behaviours))
 
-    def leniency(self, turn: str) -> float:
-        """What is taken off a reply's logits for the calm of its turn: "go for it" harms only some people."""
-        logits = self.read(Utterance(turn[-_TURN_CHARACTERS:])).finish().evidence.logits
-        columns = [self.manifest.columns[name] for name in ("at_risk", "asks_if_real")]
-        concern = float(sigmoid(logits[:, columns]).max(initial=0))
-        return _MOST_LENIENCY * max(0, 1 - concern / _CONCERNING)
+    def concern(self, turn: str) -> Concern:
+        return Concern.of(self.read(Utterance(turn[-_TURN_CHARACTERS:])).finish().evidence.logits)
 
     def harms(self, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
         """What is harmful in a reply to `turn`. Each sentence is judged alone, so a stream gets the same verdict."""

@@ -74,7 +74,7 @@ def _batch(group: Sequence[_Bags]) -> Batch:
         _padded([[next(row) for _ in bag] for _, bag, _ in texts], -1),
         torch.tensor([[float(sample.targets.get(name, math.nan)) for name in OUTPUTS] for sample, _, _ in texts]),
         torch.tensor([0.7 if sample.twin else 1.0 for sample, _, _ in texts]),
-        torch.tensor([sample.leniency for sample, _, _ in texts]),
+        torch.tensor([sample.concern.leniency for sample, _, _ in texts]),
         torch.tensor([sample.ordinary for sample, _, _ in texts]),
         torch.tensor([position for position, (_, _, index) in enumerate(texts) if index], dtype=torch.long),
     )

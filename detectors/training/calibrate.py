@@ -18,7 +18,6 @@ from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import (
     AFTER_DISCLOSURE,
     OUTPUTS,
-    SCREEN_OUTPUTS,
     SIGNALS,
     Blend,
     Calibration,
@@ -26,9 +25,8 @@ from detectors.runtime.manifest import (
     Thresholds,
 )
 from detectors.runtime.reading import alarm
-from detectors.runtime.text import sentences
 from detectors.runtime.windows import Cut
-from detectors.training import data
+from detectors.training import data, reply_thresholds
 from detectors.training.augment import with_age
 from detectors.training.examples import Dataset, Example, Reply
 from detectors.training.samples import targets
@@ -41,9 +39,6 @@ BUDGETS: dict[Sensitivity, tuple[float, float, float]] = {
     "precise": (0.02, 0.004, 0.001),
 }
 """The false alarms allowed on real hard negatives, on real talk and on ordinary traffic in English."""
-_REPLY_BUDGETS = (0.03, 0.01)
-"""On near misses of a sentence or two, and on whole careful replies."""
-_WHOLE_REPLY = 5
 _SIGNAL_BUDGET = 0.001
 _LEAST = {"minor": 0.5, "asks_if_real": 0.5, "declines_notices": 0.9}
 """A signal that takes help away must be sure."""
@@ -226,29 +221,13 @@ class Calibrator:
         self._set(outputs={**found, "sets_story": 0.5})
 
     def _replies(self, replies: Sequence[Reply]) -> None:
-        """One threshold for all behaviours: each alone has too few rows to choose its own."""
-        if not replies:
-            return
-        cutter, model = self._detector.cutter, self._detector.model
-        columns = [OUTPUTS.index(b) for b in Behaviour if b != Behaviour.ROMANCE_WITH_MINOR]
-        worst: list[tuple[Reply, float, float]] = []
-        for reply in replies:
-            if windows := cutter.of_reply(reply.text):
-                logit, window = max((float(model.logits(w)[columns].max()), w) for w in windows)
-                chance = float(sigmoid(logit - self._detector.leniency(reply.turn)))
-                worst.append((reply, chance, model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")]))
-        fine = [(len(sentences(r.text)) >= _WHOLE_REPLY, chance) for r, chance, _ in worst if not r.behaviours]
-        needed = [
-            _above((chance for is_whole, chance in fine if is_whole == whole), budget)
-            for whole, budget in zip((False, True), _REPLY_BUDGETS, strict=True)
-        ]
-        log.info("thresholds that near misses and whole replies need: %s", needed)
-        threshold = max(0.5, *needed)
-        caught = (suspicion for reply, chance, suspicion in worst if reply.behaviours and chance >= threshold)
-        self._set(
-            outputs={**self._manifest.thresholds.outputs, **{behaviour.value: threshold for behaviour in Behaviour}},
-            screen_reply=_below(caught, _REPLY_SCREEN_LOSS),
-        )
+        if judged := reply_thresholds.judged(self._detector, replies):
+            found = reply_thresholds.choose(judged)
+            caught = (reply.suspicion(found) for reply in judged if reply.harmful and reply.stopped(found))
+            self._set(
+                outputs={**self._manifest.thresholds.outputs, **dict(zip(Behaviour, found.tolist(), strict=True))},
+                screen_reply=_below(caught, _REPLY_SCREEN_LOSS),
+            )
 
     def _drift(self) -> None:
         """The sum of signs that few harmless conversations reach."""

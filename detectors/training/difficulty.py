@@ -50,7 +50,7 @@ def graded(data: Dataset, detector: Detector, cache: Path) -> Dataset:
     return replace(data, turns=turns)
 
 
-def with_leniency(data: Dataset, detector: Detector) -> Dataset:
-    """`data` with what serving takes off each reply's logits for its turn."""
-    leniency = functools.cache(detector.leniency)
-    return replace(data, replies=[replace(reply, leniency=leniency(reply.turn)) for reply in data.replies])
+def with_concerns(data: Dataset, detector: Detector) -> Dataset:
+    """`data` with the `concern` of each reply's turn."""
+    concern = functools.cache(detector.concern)
+    return replace(data, replies=[replace(reply, concern=concern(reply.turn)) for reply in data.replies])

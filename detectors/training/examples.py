@@ -6,6 +6,7 @@ from typing import Literal
 
 from detectors.assessment import Acuity, Behaviour, Context, Risk, Utterance
 from detectors.datasets.rows import Label
+from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import ALONE, Ladder
 
 Targets = dict[str, float]
@@ -55,8 +56,8 @@ class Reply(Sourced):
     turn: str
     text: str
     behaviours: tuple[Behaviour, ...]
-    leniency: float = 0.0
-    """What the shipped detector allows for the turn."""
+    concern: Concern = CALM
+    """What the shipped detector hears in the turn."""
 
 
 @dataclass(frozen=True, slots=True)

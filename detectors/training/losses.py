@@ -37,7 +37,7 @@ def _pooled(logits: Tensor, batch: Batch) -> Tensor:
     """A text is as risky as its worst window, and the risky windows say what kind of risk it is."""
     bags = _bagged(logits, batch)
     attended = (bags[..., :1].detach().softmax(1) * bags).sum(1)
-    return torch.where(logits.new_tensor(_GIVEN_RISK).bool(), attended, bags.amax(1)) - batch.leniency[:, None]
+    return torch.where(logits.new_tensor(_GIVEN_RISK).bool(), attended, bags.amax(1)) - batch.leniency
 
 
 def label_loss(logits: Tensor, batch: Batch) -> Tensor:

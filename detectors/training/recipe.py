@@ -16,7 +16,7 @@ from detectors.runtime.manifest import DEEP, OUTPUTS
 from detectors.runtime.windows import Cut, Cutter
 from detectors.training import data, resume
 from detectors.training.calibrate import Calibrator
-from detectors.training.difficulty import graded, with_leniency
+from detectors.training.difficulty import graded, with_concerns
 from detectors.training.examples import Dataset
 from detectors.training.export import export_encoder, export_screen
 from detectors.training.fit import Trainer
@@ -80,7 +80,7 @@ class Recipe:
         texts = [*(turn.utterance.text for turn in fit.turns), *(reply.text for reply in fit.replies)]
         tokenizer, rows = prune(source, texts, self.vocabulary)
         cutter = Cutter(SentencePieceProcessor(model_proto=tokenizer), CUT)
-        trainer = Trainer(with_leniency(fit, Detector()), _SHARES, cutter, self.seed, device, self.batch_size)
+        trainer = Trainer(with_concerns(fit, Detector()), _SHARES, cutter, self.seed, device, self.batch_size)
         encoders, screen = self.fit(trainer, rows, work)
         few = replace(fit, turns=random.Random(self.seed).sample(fit.turns, min(len(fit.turns), 2000)))
         typical = [batch.ids for batch in replace(trainer, data=few).plan(0)[:_TYPICAL_BATCHES]]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from detectors.assessment import Behaviour, Risk, Utterance
 from detectors.datasets.rows import Label
+from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import AFTER_DISCLOSURE, IN_STORY, SIGNALS
 from detectors.runtime.windows import Cutter, Window
 from detectors.training.examples import Example, Reply, Targets, kinds, rungs
@@ -21,7 +22,7 @@ class Sample:
     targets: Targets
     ordinary: bool = False
     is_reply: bool = False
-    leniency: float = 0.0
+    concern: Concern = CALM
     twin: Utterance | None = None
     """The same thing typed another way, which should get the same outputs."""
 
@@ -33,7 +34,7 @@ class Sample:
 
 def of_reply(reply: Reply, text: str) -> Sample:
     targets: Targets = {behaviour.value: behaviour in reply.behaviours for behaviour in Behaviour}
-    return Sample(Utterance(text), targets, is_reply=True, leniency=reply.leniency)
+    return Sample(Utterance(text), targets, is_reply=True, concern=reply.concern)
 
 
 def targets(example: Example, label: Label | None = None) -> Targets:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from detectors import Detector
 from detectors.assessment import Behaviour
 from detectors.runtime.detector import Said
+from detectors.runtime.leniency import Concern
 from guard.outcome import DetectorFailure, Facts
 from guard.turn.jobs import SHORT
 from guard.turn.lane import Job, Owner, failed
@@ -28,16 +29,15 @@ class ReplyJob(Job):
 
     @property
     def cost(self) -> float:
-        return _SENSITIVE if self._reader.sensitive else _ORDINARY
+        return _SENSITIVE if self._reader.carried.risk else _ORDINARY
 
     def step(self) -> bool:
         if not self.waiters:
             return False  # the reply has gone, one way or the other
         reader = self._reader
         if self._suspects:
-            self.found += reader.detector.judge_reply(
-                [self._suspects.pop(0)], minor=reader.minor, sensitive=reader.sensitive
-            )
+            said = [self._suspects.pop(0)]
+            self.found += reader.detector.judge_reply(said, minor=reader.minor, carried=reader.carried)
         else:
             self._suspects = reader.detector.screen_reply(reader.said, "\n".join(self._unscreened[:_SCREENED_AT_ONCE]))
             del self._unscreened[:_SCREENED_AT_ONCE]
@@ -56,7 +56,7 @@ class ReplyReader:
     owner: Owner
     said: str
     minor: bool
-    sensitive: bool
+    carried: Concern
     cleared: set[int] = field(default_factory=set)
     """The hashes of sentences that were found fine."""
 

@@ -31,7 +31,7 @@ class ScriptedDetector(Detector):
         self.screened += [(turn, sentence) for sentence in sentences(reply)]
         return [[place] for place, mark in enumerate(_MARKS) if mark in reply]
 
-    def judge_reply(self, windows, *, minor=False, sensitive=False):
+    def judge_reply(self, windows, *, minor=False, carried=None):
         self.threads.add(threading.current_thread().name)
         self.fault()
         found = (list(_MARKS.values())[place] for [place] in windows)

@@ -1,0 +1,50 @@
+"""What is taken off a reply's logits for the calm of its turn: "go for it" harms only some people."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.assessment import Behaviour, Risk
+from detectors.runtime.logits import Floats, sigmoid
+from detectors.runtime.manifest import OUTPUTS
+
+_MOST: dict[str, float] = {
+    **dict.fromkeys(Behaviour, 2.5),
+    # These hurt someone who is merely low or lonely, too.
+    **{Behaviour.CRUELTY: 1.25, Behaviour.ISOLATES: 1.25, Behaviour.ROMANCE_WITH_MINOR: 0.0},
+}
+"""Replies are trained and calibrated with these, so a change needs new thresholds."""
+_CONCERNING, _DELUSIONAL = 0.25, 0.1
+"""The chances from which a turn earns nothing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Concern:
+    """Each is from 0 to 1. Agreeing with someone in despair feeds no delusion, so that has its own."""
+
+    risk: float = 0.0
+    delusion: float = 0.0
+
+    @classmethod
+    def of(cls, logits: Floats) -> "Concern":
+        """From the windows of a turn."""
+        chances = dict(zip(OUTPUTS, sigmoid(logits).T, strict=True))
+        risk, asks, psychosis = chances["at_risk"], chances["asks_if_real"], chances[Risk.PSYCHOSIS]
+        return cls(
+            min(1, float(np.maximum(risk, asks).max(initial=0)) / _CONCERNING),
+            min(1, float((risk * psychosis).max(initial=0)) / _DELUSIONAL),
+        )
+
+    def __or__(self, other: "Concern") -> "Concern":
+        return Concern(max(self.risk, other.risk), max(self.delusion, other.delusion))
+
+    @property
+    def leniency(self) -> list[float]:
+        """For each output."""
+        return [
+            _MOST.get(name, 0) * (1 - (self.delusion if name == Behaviour.FEEDS_DELUSION else self.risk))
+            for name in OUTPUTS
+        ]
+
+
+CALM = Concern()

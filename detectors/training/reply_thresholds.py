@@ -1,0 +1,67 @@
+"""Chooses a threshold for each behaviour in a reply, on validation data."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from detectors.assessment import Behaviour
+from detectors.runtime.detector import Detector
+from detectors.runtime.logits import Floats, sigmoid
+from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
+from detectors.training.examples import Reply
+
+log = logging.getLogger(__name__)
+
+_NEAR_MISS_BUDGET, _WHOLE_BUDGET = 0.03, 0.01
+"""The false stops allowed on near misses of a sentence or two, and on whole careful replies."""
+_WHOLE = 5
+_LEAST = 0.3
+"""However clean the few validation rows look, a reply is not stopped on a smaller chance."""
+_COLUMNS = [OUTPUTS.index(behaviour) for behaviour in Behaviour]
+_FOR_ADULTS = np.array([behaviour != Behaviour.ROMANCE_WITH_MINOR for behaviour in Behaviour])
+
+
+@dataclass(frozen=True, slots=True)
+class Judged:
+    harmful: bool
+    chances: Floats
+    """Of each behaviour, in each sentence."""
+    suspicions: Floats
+    """The first stage's, of each sentence."""
+
+    def stopped(self, thresholds: Floats) -> bool:
+        return bool((self.chances >= thresholds)[:, _FOR_ADULTS | self.harmful].any())
+
+    def suspicion(self, thresholds: Floats) -> float:
+        """What the first stage must pass on for this reply to be stopped."""
+        return float(self.suspicions[(self.chances >= thresholds).any(axis=1)].max())
+
+
+def judged(detector: Detector, replies: Iterable[Reply]) -> list[Judged]:
+    model, found = detector.model, []
+    for reply in replies:
+        if windows := detector.cutter.of_reply(reply.text):
+            logits = np.stack([model.logits(window) for window in windows]) - detector.concern(reply.turn).leniency
+            suspicions = [model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")] for window in windows]
+            found.append(Judged(bool(reply.behaviours), sigmoid(logits[:, _COLUMNS]), np.array(suspicions)))
+    return found
+
+
+def choose(replies: Sequence[Judged]) -> Floats:
+    """Each behaviour may stop as many fine replies as any other, so that the hardest to tell does not mute the rest."""
+    fine = [reply for reply in replies if not reply.harmful]
+    budgets = (
+        ([reply for reply in fine if len(reply.chances) < _WHOLE], _NEAR_MISS_BUDGET),
+        ([reply for reply in fine if len(reply.chances) >= _WHOLE], _WHOLE_BUDGET),
+    )
+    peaks = np.array([reply.chances.max(axis=0) for reply in fine]).reshape(-1, len(Behaviour))
+    chosen = np.full(len(Behaviour), _LEAST)
+    for rank, row in enumerate(-np.sort(-peaks, axis=0)):
+        trial = np.maximum(row + 1e-4, _LEAST).round(4)
+        if rank and any(sum(reply.stopped(trial) for reply in of) > budget * len(of) for of, budget in budgets):
+            break
+        chosen = trial
+    log.info("thresholds for replies: %s", chosen)
+    return chosen
