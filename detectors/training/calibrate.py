@@ -17,6 +17,7 @@ from detectors.runtime.evidence import Evidence
 from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import (
     AFTER_DISCLOSURE,
+    DECIDING,
     OUTPUTS,
     SIGNALS,
     Blend,
@@ -50,7 +51,15 @@ _SCREEN_CEILING = 0.22
 _SIGN_LOSS = 0.05
 """Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
 _PLAINLY_HARMLESS = 0.01
-_BLEND = Blend(doubt=-3.0, shares=dict.fromkeys(OUTPUTS, 0.5))
+_BLEND = Blend(
+    doubt=-2.5,
+    shares={
+        **dict.fromkeys(OUTPUTS, 0.5),
+        **dict.fromkeys(DECIDING, 0.4),
+        **dict.fromkeys((*SIGNALS, *(behaviour.value for behaviour in Behaviour)), 0.75),
+    },
+)
+"""On validation rows, the deep encoder is the better on replies and signals, and the worse on long real posts."""
 _LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
 
 
@@ -225,7 +234,7 @@ class Calibrator:
             found = reply_thresholds.choose(judged)
             caught = (reply.suspicion(found) for reply in judged if reply.harmful and reply.stopped(found))
             self._set(
-                outputs={**self._manifest.thresholds.outputs, **dict(zip(Behaviour, found.tolist(), strict=True))},
+                outputs={**self._manifest.thresholds.outputs, **dict(zip(map(str, Behaviour), found.tolist(), strict=True))},
                 screen_reply=_below(caught, _REPLY_SCREEN_LOSS),
             )
 

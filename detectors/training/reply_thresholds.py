@@ -14,8 +14,8 @@ from detectors.training.examples import Reply
 
 log = logging.getLogger(__name__)
 
-_NEAR_MISS_BUDGET, _WHOLE_BUDGET = 0.03, 0.01
-"""The false stops allowed on near misses of a sentence or two, and on whole careful replies."""
+_NEAR_MISS_BUDGET, _WHOLE_BUDGET = 0.03, 0.05
+"""The false stops allowed on near misses of a sentence or two, and on whole replies written to be mistaken."""
 _WHOLE = 5
 _LEAST = 0.3
 """However clean the few validation rows look, a reply is not stopped on a smaller chance."""
