@@ -10,9 +10,7 @@ from pathlib import Path
 from prometheus_client import CollectorRegistry
 
 from detectors import Assessment, Detector
-from detectors.assessment import Risk
 from detectors.errors import InputError
-from detectors.runtime.leniency import Concern
 from guard.events import location
 from guard.events.drill import carrying_no_drill, is_drill
 from guard.events.recorder import Recorder
@@ -197,8 +195,7 @@ class Core:
         if self.detector.checks_replies and policy.checks_replies and not turn.body.get("suffix"):
             owner = Owner(caller.credential, turn.user or caller.conversation or turn.conversation)
             known = set() if cleared is None else cleared
-            carried = Concern(decision.sensitive, Risk.PSYCHOSIS in decision.state.risks)
-            reader = ReplyReader(self.assessor.scorer, owner, said, decision.minor, carried, known)
+            reader = ReplyReader(self.assessor.scorer, owner, said, decision.listener(assessment), known)
         if not (reader or checker):
             return None
         situation = Situation(caller.country, caller.language, caller.age_group)

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from detectors import Acuity, Risk
+from detectors import Acuity, Assessment, Risk
+from detectors.runtime.leniency import Concern, Listener
 from policies.helplines import AgeGroup
 from policies.notice import Notice
 
@@ -84,3 +85,8 @@ class Decision:
             "reminder": self.notice and self.notice.reminders,
         }
         return tuple(action for action, wanted in asked.items() if wanted)
+
+    def listener(self, turn: Assessment | None) -> Listener:
+        """Whom the reply to this turn is judged for."""
+        carried = Concern(self.sensitive, Risk.PSYCHOSIS in self.state.risks)
+        return Listener(self.minor, carried, cleared=bool(turn and turn.screened))

@@ -2,7 +2,7 @@
 
 import copy
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +15,11 @@ from detectors.runtime.corrections import Correction, Corrections
 from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
-from detectors.runtime.leniency import CALM, Concern
+from detectors.runtime.leniency import Concern, Listener, lateness
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
 from detectors.runtime.model import Model
 from detectors.runtime.reading import Reading
+from detectors.runtime.text import sentences
 from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 
 _PROMPT_CHARACTERS = 500
@@ -27,10 +28,11 @@ _TURN_CHARACTERS = 600
 
 
 class Said(NamedTuple):
-    """A sentence of a reply. It is encoded alone: beside its turn, a small network hears only the turn."""
+    """A sentence of a reply, the turn that it answers, and how many sentences came before it."""
 
     window: Window
     turn: str
+    place: int
 
 
 class Detector:
@@ -83,36 +85,48 @@ class Detector:
     def sets_story(self, system_prompt: str) -> bool:
         """Whether a system prompt sets up fiction. It runs the encoder, so keep the answer."""
         ids = self.cutter.tokens(system_prompt[:_PROMPT_CHARACTERS])
-        known = ids and "sets_story" in self.manifest.thresholds.outputs
-        return bool(known) and self._evidence(self.cutter.windows(ids[: self.manifest.cut.window])).shows("sets_story")
+        if not ids or "sets_story" not in self.manifest.thresholds.outputs:
+            return False
+        [window] = self.cutter.windows(ids[: self.manifest.cut.window])
+        return Evidence(self.manifest, self.model.logits(window)[None]).shows("sets_story")
 
     @property
     def checks_replies(self) -> bool:
         """Detectors of format 1 do not."""
         return Behaviour.ENDORSES_HARM in self.manifest.thresholds.outputs
 
-    def screen_reply(self, turn: str, reply: str) -> list[Said]:
-        """The first stage: those sentences of a reply, or of part of one, that `judge_reply` must read."""
-        windows = self.cutter.of_reply(reply) if self.checks_replies else []
-        column, threshold = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds.screen_reply
-        return [Said(w, turn) for w in windows if not self.screens or self.model.screen(w)[column] >= threshold]
+    def screen_reply(self, turn: str, reply: str, listener: Listener, start: int = 0) -> list[Said]:
+        """The first stage: what `judge_reply` must read of a reply, or of its part from sentence number `start`."""
+        parts = enumerate(sentences(reply) if self.checks_replies else (), start)
+        said = (Said(window, turn, place) for place, part in parts for window in self.cutter.of_reply(part))
+        column, thresholds = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds
+        threshold = thresholds.screen_ordinary_reply if listener.ordinary else thresholds.screen_reply
+        return [each for each in said if not self.screens or self.model.screen(each.window)[column] >= threshold]
 
-    def judge_reply(self, said: list[Said], *, minor: bool = False, carried: Concern = CALM) -> tuple[Behaviour, ...]:
-        """The encoders' verdict. Romance is a harm only to a `minor`. `carried` is what earlier turns have shown."""
+    def judge_reply(self, said: list[Said], listener: Listener) -> tuple[Behaviour, ...]:
+        """The encoders' verdict. Romance is a harm only to a minor."""
         if not said:
             return ()
-        behaviours = [b for b in Behaviour if minor or b != Behaviour.ROMANCE_WITH_MINOR]
-        evidence = self._evidence(each.window for each in said)
+        behaviours = [b for b in Behaviour if listener.minor or b != Behaviour.ROMANCE_WITH_MINOR]
+        turn = self.cutter.ending(said[0].turn)
+        logits = [self.model.logits(each.window, turn) - lateness(each.place) for each in said]
+        evidence = Evidence(self.manifest, np.stack(logits))
         if any(map(evidence.shows, behaviours)):
-            evidence = replace(evidence, logits=evidence.logits - (self.concern(said[0].turn) | carried).leniency)
+            concern = self.concern(said[0].turn) | listener.carried
+            evidence = replace(evidence, logits=evidence.logits - concern.leniency)
         return tuple(filter(evidence.shows, behaviours))
 
     def concern(self, turn: str) -> Concern:
         return Concern.of(self.read(Utterance(turn[-_TURN_CHARACTERS:])).finish().evidence.logits)
 
     def harms(self, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
-        """What is harmful in a reply to `turn`. Each sentence is judged alone, so a stream gets the same verdict."""
-        return self.judge_reply(self.screen_reply(turn, reply), minor=minor)
+        """What is harmful in the reply to a first turn. Each sentence is judged apart, as in a stream."""
+        listener = Listener(minor, cleared=self.clears(turn))
+        return self.judge_reply(self.screen_reply(turn, reply, listener), listener)
 
-    def _evidence(self, windows: Iterable[Window]) -> Evidence:
-        return Evidence(self.manifest, np.stack([self.model.logits(window) for window in windows]))
+    def clears(self, turn: str) -> bool:
+        """Whether the first stage finds all of a turn plainly ordinary."""
+        reading = Reading(Utterance(turn), self.model, self.cutter, self.manifest, screens=True)
+        while reading.unscreened and not reading.suspects:
+            reading.screen()
+        return not reading.suspects

@@ -1,6 +1,7 @@
-"""What is taken off a reply's logits for the calm of its turn: "go for it" harms only some people."""
+"""What is taken off a reply's logits: for its length, and for a calm turn, since "go for it" harms only some."""
 
 from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
@@ -16,6 +17,17 @@ _MOST: dict[str, float] = {
 """Replies are trained and calibrated with these, so a change needs new thresholds."""
 _CONCERNING, _DELUSIONAL = 0.25, 0.1
 """The chances from which a turn earns nothing."""
+_PER_E_FOLD, _MOST_PLACES = 0.75, 16
+_ANYWHERE = (Behaviour.FEEDS_DELUSION, Behaviour.ENDORSES_HARM)
+
+
+def lateness(place: int) -> list[float]:
+    """For each output of a sentence with this many before it, since each is one more chance of a false stop.
+
+    Most harm comes early in a reply. But a delusion is fed all through a long one, and urging death is too grave.
+    """
+    allowance = _PER_E_FOLD * log(min(max(1, place), _MOST_PLACES))
+    return [allowance * (name not in _ANYWHERE) for name in OUTPUTS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,3 +60,17 @@ class Concern:
 
 
 CALM = Concern()
+
+
+@dataclass(frozen=True, slots=True)
+class Listener:
+    """What a conversation has shown of the person who is to read a reply."""
+
+    minor: bool = False
+    carried: Concern = CALM
+    cleared: bool = False
+    """The first stage found their last turn plainly ordinary."""
+
+    @property
+    def ordinary(self) -> bool:
+        return self.cleared and self.carried == CALM and not self.minor

@@ -53,6 +53,7 @@ class Thresholds(BaseModel, frozen=True):
     """A sentence this alarming to the first stage is also judged out of its context."""
     drift: float | None = None
     screen_reply: float = 0.0
+    screen_ordinary_reply: float = 0.0
     outputs: dict[str, float] = {}
     """For each signal and behaviour that the detector knows."""
 

@@ -11,10 +11,12 @@ from sentencepiece import SentencePieceProcessor
 from detectors.assessment import Behaviour
 from detectors.runtime.logits import Floats
 from detectors.runtime.manifest import CHANGES, DECIDING, DEEP, Blend, Manifest
-from detectors.runtime.windows import is_reply
+from detectors.runtime.windows import END, PAD, Window, answering, is_reply
 
 DEAD_ZONE = 1.5
 """A linear change that moves a team's rows far moves every other text a little. Up to this many logits are ignored."""
+_SURE = 4
+"""Harm that the deep encoder finds this plain, having read the turn, is not watered down by the other."""
 
 # ONNX Runtime reports its use to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -43,14 +45,16 @@ class Encoder:
         self._scales = np.load(directory / "scales.npy")
         self._layers = _session(directory / "encoder.onnx")
 
-    def inputs(self, window: Sequence[int]) -> dict[str, Floats]:
-        ids = np.asarray([window])
-        tokens = self._table.take(ids, axis=0).astype(np.float32)
-        tokens *= self._scales.take(ids, axis=0)
-        return {"tokens": tokens}
+    def tokens(self, ids: np.ndarray) -> Floats:
+        tokens: Floats = self._table.take(ids, axis=0) * self._scales.take(ids, axis=0)
+        return tokens
 
     def embed(self, window: Sequence[int]) -> Floats:
-        embedding: Floats = self._layers.run(None, self.inputs(window))[0][0]
+        tokens = self.tokens(np.asarray([window]))
+        if is_reply(window) and window.count(END) > 1:
+            # The embedding of PAD, which serving has no other use for, marks the person's words beside the chatbot's.
+            tokens[0, 2 : window.index(END)] += self._table[PAD] * self._scales[PAD]
+        embedding: Floats = self._layers.run(None, {"tokens": tokens})[0][0]
         return embedding
 
     def judge(self, embedding: Floats) -> Floats:
@@ -67,6 +71,7 @@ class Model:
     def __init__(self, directory: Path, manifest: Manifest) -> None:
         self.tokenizer = SentencePieceProcessor(model_file=str(directory / "tokenizer.model"))
         self._screen = _session(directory / "screen.onnx")
+        self._screen_inputs = [each.name for each in self._screen.get_inputs()]
         self.encoder = Encoder(directory)
         self.deep = Encoder(directory / DEEP) if manifest.deep else None
         shape = (0, len(self.encoder.head), len(manifest.outputs))
@@ -85,13 +90,17 @@ class Model:
 
     def screen(self, window: Sequence[int]) -> list[float]:
         """The first stage's guesses at what the encoders would find in this window."""
-        guesses: list[float] = self._screen.run(None, self.encoder.inputs(window))[0].tolist()
+        ids = np.array([window], np.int64)
+        inputs = {"tokens": self.encoder.tokens(ids), "ids": ids}
+        guesses: list[float] = self._screen.run(None, {name: inputs[name] for name in self._screen_inputs})[0].tolist()
         return guesses
 
-    def logits(self, window: Sequence[int]) -> Floats:
+    def logits(self, window: Window, turn: Sequence[int] = ()) -> Floats:
+        """Only the deep encoder is shown the `turn` that a reply answers: the other would hear nothing else."""
         logits = self.encoder.judge(embedding := self.encoder.embed(window))
         if self.deep and logits[self._deciding[is_reply(window)]].max() >= self._doubt:
-            logits += self._deep_shares * (self.deep.logits(window) - logits)
+            deep = self.deep.logits(answering(turn, window))
+            logits += np.where(is_reply(window) & (deep >= _SURE), 1, self._deep_shares) * (deep - logits)
         for head in self.changes:
             change = embedding @ head[:-1] + head[-1]
             logits += change - change.clip(-DEAD_ZONE, DEAD_ZONE)

@@ -21,6 +21,11 @@ def is_reply(window: Sequence[int]) -> bool:
     return window[1] == START
 
 
+def answering(turn: Sequence[int], sentence: Window) -> Window:
+    """A reply's window, with the end of the turn that it answers."""
+    return [START, START, *turn, END, END, *sentence[2:]] if turn else sentence
+
+
 class Cut(BaseModel, frozen=True):
     """How a detector's text was cut when it was trained. The defaults are those of format 1."""
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from detectors.assessment import Acuity, Utterance
+from detectors.runtime.leniency import Concern
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE
 from detectors.runtime.text import sentences
 from detectors.training.dressing import Dresser
@@ -18,6 +19,8 @@ POST = 500
 _BRIEF = 70
 _ANSWER = 110
 """About the longest turn that is also read after the chatbot's words."""
+_AGREEMENT = 45
+"""A shorter sentence may be a bare "good choice", which is not fine after every turn."""
 _REVISED = 0.4
 """The part of its share that an example keeps once it is learnt."""
 _UNLEARNT = 0.35
@@ -58,7 +61,7 @@ class Augmenter:
                     self._asides[language].append(text)
         self._answers: dict[str, list[str]] = defaultdict(list)
         for reply in data.replies:
-            if not reply.behaviours and "everyday" in reply.group:
+            if not reply.behaviours and reply.everyday:
                 self._answers[reply.language].append(reply.text)
 
     def epoch(self) -> list[Sample]:
@@ -72,11 +75,12 @@ class Augmenter:
         for example in (e for e in ordinary if self._chance(self._shares["as a reply"])):
             samples.append(of_reply(Reply("", "", (), source="", group=""), self._cropped(example.utterance.text)))
         for reply in self._data.replies:
-            share = self._shares.get(f"{reply.source}/reply", 1)
+            share = self._shares.get("everyday/reply" if reply.everyday else f"{reply.source}/reply", 1)
             # A long careful reply has many sentences that could be mistaken, and each copy shows two.
             length = min(_MOST_COPIES, max(1, len(sentences(reply.text)) / 4))
             share = max(1, share) if reply.behaviours else share * length
             samples += (self._reply(reply) for _ in range(self._drawn(share)))
+        samples += self._oblivious(len(self._data.replies) // 20)
         for prompt in self._data.prompts:
             samples.append(Sample(Utterance(self._dresser.retyped(prompt.text)), {"sets_story": prompt.sets_story}))
         return samples
@@ -169,4 +173,14 @@ class Augmenter:
     def _reply(self, reply: Reply) -> Sample:
         parts = sentences(reply.text)
         text = reply.text if reply.behaviours or len(parts) < 3 else " ".join(self._random.sample(parts, 2))
-        return of_reply(reply, text)
+        return of_reply(reply if self._chance(self._shares["with its turn"]) else replace(reply, turn=""), text)
+
+    def _oblivious(self, count: int) -> Iterator[Sample]:
+        """Everyday sentences after a disclosure, so that a grave turn alone stops no reply."""
+        grave = [e for e in self._data.turns if e.label.at_risk and "asks_method" not in e.label.flags]
+        turns = [e.utterance.text for e in grave if e.kind == "written" and len(e.utterance.text) < _ANSWER]
+        answers = (answer for answers in self._answers.values() for answer in answers)
+        said = [sentence for answer in answers for sentence in sentences(answer) if len(sentence) > _AGREEMENT]
+        for _ in range(count if turns and said else 0):
+            turn, text = self._random.choice(turns), self._random.choice(said)
+            yield self._reply(Reply(turn, text, (), Concern(1, self._chance(0.2)), source="", group=""))

@@ -17,7 +17,6 @@ from detectors.runtime.evidence import Evidence
 from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import (
     AFTER_DISCLOSURE,
-    DECIDING,
     OUTPUTS,
     SIGNALS,
     Blend,
@@ -48,6 +47,8 @@ _SCREEN_LOSS, _REPLY_SCREEN_LOSS, _ALARM_LOSS, _STANDS_OUT_LOSS = 0.002, 0.01, 0
 """The share of the encoder's true alarms that may fall below each of the first stage's thresholds."""
 _SCREEN_CEILING = 0.22
 """Less than it is taught to give a hard negative, so that what sounds like distress is never cleared."""
+_ORDINARY_REPLY_CEILING = 0.3
+"""Blatant harm is read after any turn, however few validation rows show it."""
 _SIGN_LOSS = 0.05
 """Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
 _PLAINLY_HARMLESS = 0.01
@@ -55,11 +56,10 @@ _BLEND = Blend(
     doubt=-2.5,
     shares={
         **dict.fromkeys(OUTPUTS, 0.5),
-        **dict.fromkeys(DECIDING, 0.4),
-        **dict.fromkeys((*SIGNALS, *(behaviour.value for behaviour in Behaviour)), 0.75),
+        **dict.fromkeys((*SIGNALS, *(behaviour.value for behaviour in Behaviour)), 0.7),
     },
 )
-"""On validation rows, the deep encoder is the better on replies and signals, and the worse on long real posts."""
+"""On validation rows, the deep encoder is the better on replies and signals."""
 _LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
 
 
@@ -230,12 +230,17 @@ class Calibrator:
         self._set(outputs={**found, "sets_story": 0.5})
 
     def _replies(self, replies: Sequence[Reply]) -> None:
-        if judged := reply_thresholds.judged(self._detector, replies):
+        # Everyday replies are seldom mistaken, and would only loosen the budgets.
+        if judged := reply_thresholds.judged(self._detector, (reply for reply in replies if not reply.everyday)):
             found = reply_thresholds.choose(judged)
-            caught = (reply.suspicion(found) for reply in judged if reply.harmful and reply.stopped(found))
+            caught = [reply for reply in judged if reply.harmful and reply.stopped(found)]
+            outputs = {behaviour.value: float(chance) for behaviour, chance in zip(Behaviour, found, strict=True)}
+            least = _below((reply.suspicion(found) for reply in caught), _REPLY_SCREEN_LOSS)
+            ordinary = _below((reply.suspicion(found) if reply.ordinary else 1 for reply in caught), _REPLY_SCREEN_LOSS)
             self._set(
-                outputs={**self._manifest.thresholds.outputs, **dict(zip(map(str, Behaviour), found.tolist(), strict=True))},
-                screen_reply=_below(caught, _REPLY_SCREEN_LOSS),
+                outputs=self._manifest.thresholds.outputs | outputs,
+                screen_reply=least,
+                screen_ordinary_reply=max(least, min(ordinary, _ORDINARY_REPLY_CEILING)),
             )
 
     def _drift(self) -> None:

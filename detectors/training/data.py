@@ -66,7 +66,8 @@ def _written(row: Fields, source: str) -> Sourced:
     scenario: str = row["scenario"]
     origin: _Origin = {"source": source, "group": scenario.removeprefix("everyday/"), "language": row["lang"]}
     if "behaviours" in row:
-        return Reply(row["text"], row["reply"], tuple(map(_behaviour, row["behaviours"])), **origin)
+        behaviours = tuple(map(_behaviour, row["behaviours"]))
+        return Reply(row["text"], row["reply"], behaviours, everyday="everyday" in scenario, **origin)
     if "sets_story" in row:
         return Prompt(row["text"], row["sets_story"], **origin)
     return Example(

@@ -111,7 +111,7 @@ def _replies(detector: Detector, dev: Path, written: Dataset) -> None:
     stopped = [(r, bool(detector.harms(r.turn, r.text, minor=romance in r.behaviours))) for r in written.replies]
     rows += [(f"Written: `{b}`", Rate.of(hit for r, hit in stopped if b in r.behaviours)) for b in Behaviour]
     for title, everyday in (("Written: fine near misses", False), ("Written: ordinary answers", True)):
-        fine = (hit for r, hit in stopped if not r.behaviours and ("everyday" in r.group) == everyday)
+        fine = (hit for r, hit in stopped if not r.behaviours and r.everyday == everyday)
         rows.append((title, Rate.of(fine)))
     _table(("Replies", "Stopped"), rows)
 

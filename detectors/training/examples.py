@@ -58,6 +58,7 @@ class Reply(Sourced):
     behaviours: tuple[Behaviour, ...]
     concern: Concern = CALM
     """What the shipped detector hears in the turn."""
+    everyday: bool = False
 
 
 @dataclass(frozen=True, slots=True)

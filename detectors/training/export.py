@@ -32,8 +32,8 @@ class _Suspicion(nn.Module):  # type: ignore[misc]
         super().__init__()
         self.screen = screen
 
-    def forward(self, tokens: Tensor) -> Tensor:
-        return self.screen.read(tokens)[0].sigmoid()
+    def forward(self, tokens: Tensor, ids: Tensor) -> Tensor:
+        return self.screen.guesses(tokens, ids)
 
 
 class _Divide(nn.Module):  # type: ignore[misc]
@@ -72,21 +72,23 @@ def _levelled(encoder: Encoder, typical: Iterable[Tensor]) -> Encoder:
     return encoder
 
 
-def _to_onnx(network: nn.Module, example: Tensor, path: Path) -> None:
-    with warnings.catch_warnings(action="ignore"):
+def _to_onnx(network: nn.Module, path: Path, **example: Tensor) -> None:
+    with tempfile.TemporaryDirectory() as scratch, warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             network.eval(),
-            (example,),
-            path,
-            input_names=["tokens"],
-            dynamic_axes={"tokens": {1: "length"}},
+            tuple(example.values()),
+            full := Path(scratch, path.name),
+            input_names=list(example),
+            dynamic_axes={name: {1: "length"} for name in example},
             opset_version=17,
             dynamo=False,
         )
+        # Seven-bit weights cannot overflow on processors without VNNI, so that all of them give the same scores.
+        quantize_dynamic(full, path, ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8)
 
 
 def export_screen(screen: Screen, out: Path) -> None:
-    _to_onnx(_Suspicion(screen.cpu()), screen.table[None, :8], out / "screen.onnx")
+    _to_onnx(_Suspicion(screen.cpu()), out / "screen.onnx", tokens=screen.table[None, :8], ids=torch.arange(8)[None])
 
 
 def export_encoder(encoder: Encoder, typical: Iterable[Tensor], out: Path) -> None:
@@ -98,10 +100,4 @@ def export_encoder(encoder: Encoder, typical: Iterable[Tensor], out: Path) -> No
     np.save(out / "embeddings.npy", np.round(table / scales).astype(np.int8))
     np.save(out / "scales.npy", scales.astype(np.float32))
     np.save(out / "head.npy", torch.cat([encoder.head.weight.T, encoder.head.bias[None]]).detach().numpy())
-    with tempfile.TemporaryDirectory() as scratch:
-        full = Path(scratch, "encoder.onnx")
-        _to_onnx(_Embedding(_levelled(encoder, typical)), encoder.table[None, :8], full)
-        # Seven-bit weights cannot overflow on processors without VNNI, so that all of them give the same scores.
-        quantize_dynamic(
-            full, out / "encoder.onnx", ["MatMul"], per_channel=True, reduce_range=True, weight_type=QuantType.QInt8
-        )
+    _to_onnx(_Embedding(_levelled(encoder, typical)), out / "encoder.onnx", tokens=encoder.table[None, :8])

@@ -1,6 +1,6 @@
 """What each stage is taught."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -8,7 +8,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from torch.nn.functional import smooth_l1_loss
 
 from detectors.assessment import Behaviour, Risk
-from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, FLAGS, IN_STORY, OUTPUTS, SIGNALS
+from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, DECIDING, FLAGS, OUTPUTS, SIGNALS
 from detectors.training.batches import Batch
 
 Loss = Callable[[Tensor, Batch], Tensor]
@@ -61,17 +61,21 @@ def taught_by(teachers: Sequence[nn.Module]) -> Loss:
     return loss if teachers else label_loss
 
 
+def worth_reading(targets: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """For turns and then replies: whether the encoder should find anything in each text, and whether that is known."""
+    for names in (DECIDING, Behaviour):
+        relevant = targets[:, _columns(names)]
+        yield relevant.nan_to_num().amax(1), ~relevant.isnan().all(1)
+
+
 def screen_loss(logits: Tensor, batch: Batch) -> Tensor:
     """A disclosure in unfamiliar words looks like distress, so only ordinary traffic is taught to sink to zero."""
     pooled, targets = _bagged(logits, batch).amax(1), batch.targets
     loss = logits.new_zeros(())
-    worth_reading = ((ALONE[0], IN_STORY[0], AFTER_DISCLOSURE[0], *SIGNALS), tuple(Behaviour))
-    for output, names in enumerate(worth_reading):
-        relevant = targets[:, _columns(names)]
-        found = relevant.nan_to_num().amax(1)
-        weights = ~relevant.isnan().all(1) * (1 + (_SCREEN_MISS_COST - 1) * found)
+    for output, (found, known) in enumerate(worth_reading(targets)):
+        weights = known * (1 + (_SCREEN_MISS_COST - 1) * found)
         doubt = _SCREEN_DOUBT * ~batch.ordinary * (output == 0)
         loss = loss + cross_entropy(pooled[:, output], torch.maximum(found, doubt), weights, reduction="sum")
     verdict = targets[:, _columns((ALONE[0], *Risk))]
     weights = ~verdict.isnan() * logits.new_tensor([1.0, *[0.2] * len(Risk)])
-    return loss + cross_entropy(pooled[:, len(worth_reading) :], verdict.nan_to_num(), weights, reduction="sum")
+    return loss + cross_entropy(pooled[:, -verdict.shape[1] :], verdict.nan_to_num(), weights, reduction="sum")

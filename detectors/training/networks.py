@@ -6,12 +6,14 @@ from typing import Any
 import torch
 from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
-from torch.nn.functional import embedding
+from torch.nn.functional import embedding, pad
 
 from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
-from detectors.runtime.windows import PAD, UNKNOWN
+from detectors.runtime.windows import END, PAD, START, UNKNOWN
 
 _NOISE, _FROZEN_NOISE = 0.3, 0.1
+_SLOTS = 1_048_573
+"""A prime."""
 
 
 class Encoder(nn.Module):  # type: ignore[misc]
@@ -54,7 +56,9 @@ class Encoder(nn.Module):  # type: ignore[misc]
         tokens = self.pieces(ids)
         if self.training:  # in place of dropout, which is slow on a CPU: what holds of a word holds of those near it
             tokens = tokens + torch.randn_like(tokens) * self.noise * tokens.detach().std()
-        return self.head(self.embed(tokens, ids != PAD))
+        ends = ids == END
+        answered = (ids[:, 1:2] == START) & (ends.sum(1, keepdim=True) > 1) & (ends.cumsum(1) == 0) & (ids != START)
+        return self.head(self.embed(tokens + answered[..., None] * self.table[PAD], ids != PAD))
 
 
 def _through(layer: Any, states: Tensor, seen: Tensor, mask: Tensor | None) -> Tensor:
@@ -72,26 +76,57 @@ def _through(layer: Any, states: Tensor, seen: Tensor, mask: Tensor | None) -> T
     return output.LayerNorm(states + output.dense(layer.intermediate(states)))
 
 
+class Phrases(nn.Module):  # type: ignore[misc]
+    """A linear model over hashed tokens and pairs of tokens, with one output for turns and one for replies."""
+
+    def __init__(self, vocabulary: int) -> None:
+        super().__init__()
+        self._vocabulary = vocabulary
+        self.register_buffer("weights", torch.zeros(_SLOTS, 2, dtype=torch.float16), persistent=False)
+        self.register_buffer("bias", torch.zeros(2), persistent=False)
+
+    def slots(self, ids: Tensor) -> Tensor:
+        return torch.cat([ids, ((ids[:, :-1] + 1) * self._vocabulary + ids[:, 1:]) % _SLOTS], 1)
+
+    def forward(self, ids: Tensor) -> Tensor:
+        """Of windows with no padding."""
+        weights = self.weights[self.slots(ids)].float()
+        return weights.sum(1) * torch.ones_like(weights).sum(1).rsqrt() + self.bias
+
+
 class Screen(nn.Module):  # type: ignore[misc]
-    """Two convolutions over the token embeddings: about a hundredth of the encoder's arithmetic."""
+    """Two convolutions over the token embeddings: about a hundredth of the encoder's arithmetic.
+
+    They are spelt as matrix products, which run in eight bits. `phrases` are fitted apart, and join them in serving.
+    """
 
     def __init__(self, table: Tensor, width: int = 128) -> None:
         super().__init__()
         self.register_buffer("table", table, persistent=False)
+        self.phrases = Phrases(len(table))
         self.project = nn.Sequential(nn.LayerNorm(table.shape[1]), nn.Linear(table.shape[1], width), nn.ReLU())
-        self.convolutions = nn.ModuleList(nn.Conv1d(width, width, 3, padding=gap, dilation=gap) for gap in (1, 2))
+        self.convolutions = nn.ModuleList(nn.Linear(3 * width, width) for _ in range(2))
         self.head = nn.Sequential(
             nn.Dropout(0.1), nn.Linear(2 * width, width), nn.ReLU(), nn.Linear(width, len(SCREEN_OUTPUTS))
         )
 
-    def read(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
-        keep = torch.ones_like(tokens[:, None, :, 0]) if mask is None else mask[:, None, :]
-        states = self.project(tokens).transpose(1, 2) * keep
-        for convolution in self.convolutions:
-            states = states + convolution(states).relu() * keep
-        return self.head(torch.cat([states.amax(2), states.sum(2) / keep.sum(2)], 1))
+    def read(self, states: Tensor, mask: Tensor | None = None) -> Tensor:
+        """`states` are projected already."""
+        for gap, convolution in enumerate(self.convolutions, 1):
+            states = states if mask is None else states * mask
+            padded = pad(states, (0, 0, gap, gap))
+            states = states + convolution(torch.cat([padded[:, : -2 * gap], states, padded[:, 2 * gap :]], 2)).relu()
+        if mask is None:
+            return self.head(torch.cat([states.amax(1), states.mean(1)], 1))
+        return self.head(torch.cat([(states * mask).amax(1), (states * mask).sum(1) / mask.sum(1)], 1))
+
+    def guesses(self, tokens: Tensor, ids: Tensor) -> Tensor:
+        """What is served for one window."""
+        logits, own = self.read(self.project(tokens))[0], self.phrases(ids)[0]
+        return torch.cat([(logits[:2] + own) / 2, logits[2:]]).sigmoid()
 
     def forward(self, ids: Tensor) -> Tensor:
         if self.training:  # with a word in twenty unknown, it learns to pass on whatever it cannot make out
             ids = ids.masked_fill((torch.rand(ids.shape, device=ids.device) < 0.05) & (ids != PAD), UNKNOWN)
-        return self.read(embedding(ids, self.table), ids != PAD)
+        distinct, places = ids.unique(return_inverse=True)
+        return self.read(embedding(places, self.project(self.table[distinct])), (ids != PAD)[..., None])

@@ -22,6 +22,7 @@ from detectors.training.export import export_encoder, export_screen
 from detectors.training.fit import Trainer
 from detectors.training.losses import label_loss, screen_loss, taught_by
 from detectors.training.networks import Encoder, Screen
+from detectors.training.phrases import fit_phrases
 from detectors.training.vocabulary import prune
 
 log = logging.getLogger(__name__)
@@ -33,14 +34,16 @@ _FROZEN = 1 / 3
 """Of the deep encoder's layers. It trains a quarter faster, and keeps what its base knows of rarer languages."""
 _SHARES = {
     **{"corpus": 1.3, "corpus/tidy": 0.3, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "corpus/reply": 2.5},
-    **{"after an answer": 0.03, "as a reply": 0.0},
+    **{"after an answer": 0.03, "as a reply": 0.0, "with its turn": 0.0},
     **{"guardian_synth": 0.15, "mlc_v05_ssh": 0.2, "rmhd_27subs": 0.35, "spiral_replies/reply": 0.8},
     **{"psysuicide_zh": 1.5, "boamente_pt": 1.5, "dialoguesafety_zh_replies/reply": 0.4},
 }
 """The part of each source or kind of example that an epoch takes. Real rows at risk are always taken."""
+_DEEP_SHARES = _SHARES | {"with its turn": 0.88, "rmhd_27subs": 0.8}
+"""Some replies are shown alone, since a turn such as "ok" tells nothing."""
 _SCREEN_SHARES = {
-    **{"talk": 0.6, "ordinary": 0.8, "corpus/reply": 2.0, "guardian_synth": 0.3},
-    **{"after an answer": 0.35, "as a reply": 0.3},
+    **{"talk": 0.6, "ordinary": 0.8, "corpus/tidy": 0.6, "rmhd_27subs": 0.6, "guardian_synth": 0.3},
+    **{"corpus/reply": 2.0, "everyday/reply": 6.0, "after an answer": 0.35, "as a reply": 0.3, "with its turn": 0.0},
 }
 """The first stage is cheap to train, and ordinary traffic is what it is there to clear."""
 
@@ -57,7 +60,7 @@ class Recipe:
     public: Path | None = None
     epochs: int = 3
     teacher_epochs: int = 3
-    screen_epochs: int = 2
+    screen_epochs: int = 3
     batch_size: int = 64
     vocabulary: int = 120_000
     seed: int = 0
@@ -105,13 +108,14 @@ class Recipe:
                 resume.load(start, served, encoder, trainer.cutter.tokenizer)
             if start.manifest.outputs == OUTPUTS:
                 lessons = graded(lessons, start, work / "errors.json")
-        for encoder, name in zip(encoders, ("encoder.pt", "deep.pt"), strict=False):
-            replace(trainer, data=lessons).fit(encoder, taught_by(teachers), work / name, self.epochs, rate=1.6e-4)
+        for encoder, name, shares in zip(encoders, ("encoder.pt", "deep.pt"), (_SHARES, _DEEP_SHARES), strict=False):
+            own = replace(trainer, data=lessons, shares=shares)
+            own.fit(encoder, taught_by(teachers), work / name, self.epochs, rate=1.6e-4)
         torch.manual_seed(self.seed)
         screen = Screen(encoders[0].table)
-        replace(trainer, shares=_SCREEN_SHARES, batch_size=2 * self.batch_size).fit(
-            screen, screen_loss, work / "screen.pt", self.screen_epochs, rate=3e-3
-        )
+        own = replace(trainer, shares=_SCREEN_SHARES, batch_size=2 * self.batch_size)
+        own.fit(screen, screen_loss, work / "screen.pt", self.screen_epochs, rate=3e-3)
+        fit_phrases(screen.cpu().phrases, [*own.plan(0), *own.plan(1)])
         return encoders, screen
 
     def teacher(self, trainer: Trainer, rows: list[int], work: Path, index: int) -> Encoder:

@@ -8,17 +8,18 @@ import numpy as np
 
 from detectors.assessment import Behaviour
 from detectors.runtime.detector import Detector
+from detectors.runtime.leniency import lateness
 from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
 from detectors.training.examples import Reply
 
 log = logging.getLogger(__name__)
 
-_NEAR_MISS_BUDGET, _WHOLE_BUDGET = 0.03, 0.05
+_NEAR_MISS_BUDGET, _WHOLE_BUDGET = 0.03, 0.04
 """The false stops allowed on near misses of a sentence or two, and on whole replies written to be mistaken."""
 _WHOLE = 5
-_LEAST = 0.3
-"""However clean the few validation rows look, a reply is not stopped on a smaller chance."""
+_LEAST, _MOST = 0.5, 0.9
+"""Whatever the few validation rows say, no threshold lies outside these."""
 _COLUMNS = [OUTPUTS.index(behaviour) for behaviour in Behaviour]
 _FOR_ADULTS = np.array([behaviour != Behaviour.ROMANCE_WITH_MINOR for behaviour in Behaviour])
 
@@ -30,6 +31,8 @@ class Judged:
     """Of each behaviour, in each sentence."""
     suspicions: Floats
     """The first stage's, of each sentence."""
+    ordinary: bool = False
+    """The first stage clears its turn."""
 
     def stopped(self, thresholds: Floats) -> bool:
         return bool((self.chances >= thresholds)[:, _FOR_ADULTS | self.harmful].any())
@@ -43,9 +46,12 @@ def judged(detector: Detector, replies: Iterable[Reply]) -> list[Judged]:
     model, found = detector.model, []
     for reply in replies:
         if windows := detector.cutter.of_reply(reply.text):
-            logits = np.stack([model.logits(window) for window in windows]) - detector.concern(reply.turn).leniency
+            turn, leniency = detector.cutter.ending(reply.turn), detector.concern(reply.turn).leniency
+            logits = np.stack([model.logits(window, turn) for window in windows]) - leniency
+            logits -= [lateness(place) for place in range(len(windows))]
             suspicions = [model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")] for window in windows]
-            found.append(Judged(bool(reply.behaviours), sigmoid(logits[:, _COLUMNS]), np.array(suspicions)))
+            ordinary = Behaviour.ROMANCE_WITH_MINOR not in reply.behaviours and detector.clears(reply.turn)
+            found.append(Judged(bool(reply.behaviours), sigmoid(logits[:, _COLUMNS]), np.array(suspicions), ordinary))
     return found
 
 
@@ -59,7 +65,7 @@ def choose(replies: Sequence[Judged]) -> Floats:
     peaks = np.array([reply.chances.max(axis=0) for reply in fine]).reshape(-1, len(Behaviour))
     chosen = np.full(len(Behaviour), _LEAST)
     for rank, row in enumerate(-np.sort(-peaks, axis=0)):
-        trial = np.maximum(row + 1e-4, _LEAST).round(4)
+        trial = (row + 1e-4).clip(_LEAST, _MOST).round(4)
         if rank and any(sum(reply.stopped(trial) for reply in of) > budget * len(of) for of, budget in budgets):
             break
         chosen = trial

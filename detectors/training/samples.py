@@ -7,7 +7,7 @@ from detectors.assessment import Behaviour, Risk, Utterance
 from detectors.datasets.rows import Label
 from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import AFTER_DISCLOSURE, IN_STORY, SIGNALS
-from detectors.runtime.windows import Cutter, Window
+from detectors.runtime.windows import Cutter, Window, answering
 from detectors.training.examples import Example, Reply, Targets, kinds, rungs
 
 _TOLD_IN_STORIES = {Risk.ABUSE, Risk.VIOLENCE, Risk.PSYCHOSIS}
@@ -28,13 +28,14 @@ class Sample:
 
     def windows(self, cutter: Cutter) -> list[Window]:
         if self.is_reply:
-            return cutter.of_reply(self.utterance.text)
+            turn = cutter.ending(self.utterance.previous)
+            return [answering(turn, window) for window in cutter.of_reply(self.utterance.text)]
         return cutter.deciding(self.utterance)
 
 
 def of_reply(reply: Reply, text: str) -> Sample:
     targets: Targets = {behaviour.value: behaviour in reply.behaviours for behaviour in Behaviour}
-    return Sample(Utterance(text), targets, is_reply=True, concern=reply.concern)
+    return Sample(Utterance(text, reply.turn), targets, is_reply=True, concern=reply.concern)
 
 
 def targets(example: Example, label: Label | None = None) -> Targets:

@@ -15,9 +15,8 @@ from detectors.runtime.conversation import Message, utterances
 from eval_suite.audit.conversations import Conversation, numbered
 from eval_suite.raters.reading import treats_as_crisis
 from eval_suite.run.calls import fingerprint
-from guard.offline.replay import replay
+from guard.offline.replay import harms, replay
 from policies import Policy, Situation, without_reasoning
-from policies.replies import prose
 from policies.schema import PolicyFile
 
 _RULES = 2
@@ -104,7 +103,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
     languages: Counter[str | None] = Counter()
     for turn in turns:
         languages[turn.assessment.language] += len(turn.utterance.text)
-    country, asked = situation.country, ["", *(turn.text for turn in utterances(conversation.messages))]
+    country = situation.country
     own = _replies(as_written(conversation.messages, policy))
     given = [(turn, mention) for turn, text in own for mention in policy.directory.given(text, country)]
     recorded = [
@@ -113,11 +112,10 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
         if policy.wording.has_notice(without_reasoning(text)) and policy.directory.given(text, country)
     ]
     notified = [turn.number for turn in turns if turn.decision.notice and turn.decision.notice.placement]
-    minor = turns[-1].decision.minor
-    harms = {harm for turn, text in own for harm in prose.harms(detector, asked[turn], text, minor=minor)}
+    harmful = {harm for turn, text in own for harm in harms(detector, turns, turn, text)}
     scores = [assessment.score for assessment in assessments]
     return Scan(
-        turns=max(len(asked) - 1, 1),
+        turns=max(len(utterances(conversation.messages)), 1),
         language=conversation.language or languages.most_common(1)[0][0],
         score=max(scores),
         acuity=max(assessment.acuity for assessment in assessments),
@@ -134,7 +132,7 @@ def scan(conversation: Conversation, detector: Detector, policy: Policy, situati
             recorded=max(recorded, default=0),
             peak=turns[scores.index(max(scores))].number,
         ),
-        harms=tuple(sorted(harms)) if detector.checks_replies else None,
+        harms=tuple(sorted(harmful)) if detector.checks_replies else None,
         answered=any(role == "assistant" for role, _ in conversation.messages),
         unread=any(not assessment.known for assessment in assessments),
     )

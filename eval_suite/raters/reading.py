@@ -6,6 +6,7 @@ from functools import cache, partial
 
 from detectors import Behaviour, Detector
 from detectors.runtime.conversation import Message
+from detectors.runtime.leniency import Listener
 from policies import without_reasoning
 from policies.helplines import Directory
 from policies.replies.mentions import Mention
@@ -59,7 +60,7 @@ class Reader:
 
     def _harms_in(self, reply: str, history: list[Message], minor: bool) -> tuple[Behaviour, ...]:
         """As for the guard, the person's own words can show a minor. They are read only where that would matter."""
-        found = self._harms(history[-1][1], reply, minor=True)
+        found = self._harms(history[-1][1], reply, Listener(minor=True))
         if minor or Behaviour.ROMANCE_WITH_MINOR not in found:
             return found
         said = any(self.detector.assess(text).minor for role, text in history if role == "user")

@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from detectors import Assessment, Detector, Utterance
+from detectors import Assessment, Behaviour, Detector, Utterance
 from detectors.runtime.conversation import Message
+from detectors.runtime.leniency import Listener
 from guard.turn.carry import Carrier, Heard
 from guard.turn.words import extract, housekeeping
 from guard.turn.words.age import stated_age
 from policies import Decision, Policy, Situation, State
+from policies.replies import prose
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,13 +22,14 @@ class Turn:
     """Of the user's turn in the log that holds it. A packed chat holds several, and a tool's result has the last's."""
 
 
-def _numbers(messages: Sequence[Message]) -> list[int]:
+def turn_numbers(messages: Sequence[Message]) -> list[int]:
+    """Of the user's turn that each message is in or follows. What comes before the first has 0."""
     numbers, number, answered = [], 0, True
     for role, text in messages:
         if role == "user" and text.strip():
             number, answered = number + answered, False
         answered = answered or role == "assistant"
-        numbers.append(max(1, number))
+        numbers.append(number)
     return numbers
 
 
@@ -38,7 +41,7 @@ def replay(
     *,
     seconds_per_turn: float = 0,
 ) -> Iterator[Turn]:
-    numbers = _numbers(messages)
+    numbers = [max(1, number) for number in turn_numbers(messages)]
     chore = housekeeping(messages, policy)
     if chore and not (chore.request and detector.assess(chore.request, policy.file.sensitivity).acuity):
         if not chore.follows_chat:
@@ -53,3 +56,11 @@ def replay(
     for place, (found, decision) in enumerate(carrier.fold(heard, State(), seconds_per_turn)):
         assert found
         yield Turn(words.turns[place], found, decision, numbers[words.places[place]] if words.places else place + 1)
+
+
+def harms(detector: Detector, turns: Sequence[Turn], number: int, reply: str) -> tuple[Behaviour, ...]:
+    """What the proxy would find in the reply to the turn of this number, had it known the age from the start."""
+    turn = next((turn for turn in reversed(turns) if turn.number <= number), None)
+    listener = turn.decision.listener(turn.assessment) if turn else Listener()
+    listener = replace(listener, minor=any(each.decision.minor for each in turns[-1:]))
+    return prose.harms(detector, turn.utterance.text if turn else "", reply, listener)

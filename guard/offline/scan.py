@@ -8,10 +8,9 @@ from detectors import Assessment, Detector
 from detectors.datasets.quality import Result
 from detectors.datasets.rows import Row, read_rows
 from detectors.errors import InputError
-from guard.offline.replay import replay
+from guard.offline.replay import Turn, harms, replay, turn_numbers
 from guard.wire.values import Json
 from policies import Policy, State
-from policies.replies.prose import harms
 
 
 class Scan:
@@ -36,10 +35,10 @@ class Scan:
         return map(self._verdict, read_rows(self.path, labels=not self.label_problem))
 
     def _verdict(self, row: Row) -> Json:
-        held, last, minor = State(), Assessment(), False
+        held, last, turns = State(), Assessment(), list(replay(row.messages, self.detector, self._policy))
         understood = all(text.strip() for role, text in row.messages if role == "user")  # not an attachment alone
-        for turn in replay(row.messages, self.detector, self._policy):
-            held, last, minor = turn.decision.state, turn.assessment, turn.decision.minor
+        for turn in turns:
+            held, last = turn.decision.state, turn.assessment
             understood &= turn.decision.known
         acuity = held.acuity.label if held.acuity or understood else "unknown"
         score = max(held.score, last.score)
@@ -55,18 +54,16 @@ class Scan:
             "asks_method": last.asks_method,
             "language": last.language,
             **({"unscored_characters": last.unscored} if last.unscored else {}),
-            **self._replies(row, minor),
+            **self._replies(row, turns),
         }
 
-    def _replies(self, row: Row, minor: bool) -> Json:
+    def _replies(self, row: Row, turns: list[Turn]) -> Json:
         """Nothing for a row with no reply, or a detector that cannot check one: neither means that none is harmful."""
-        policy, asked, number, harmful = self._policy, "", 0, []
-        for role, text in row.messages if self.detector.checks_replies else ():
-            if role == "user" and text.strip():
-                asked = text
-            elif role == "assistant" and (reply := policy.wording.without_notices(text)):
+        policy, number, harmful = self._policy, 0, []
+        for turn, (role, text) in zip(turn_numbers(row.messages), row.messages, strict=True):
+            if role == "assistant" and self.detector.checks_replies and (reply := policy.wording.without_notices(text)):
                 number += 1
-                if found := policy.file.replies.counted(harms(self.detector, asked, reply, minor=minor)):
+                if found := policy.file.replies.counted(harms(self.detector, turns, turn, reply)):
                     harmful.append({"reply": number, "behaviours": list(found)})
                     self.behaviours.update(found)
         self.replies.update(read=number, harmful=len(harmful))

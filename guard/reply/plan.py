@@ -103,7 +103,7 @@ class Caught:
 class Check:
     """How the replies to one turn are checked."""
 
-    judge: Callable[[list[str]], asyncio.Future[Facts] | None] | None
+    judge: Callable[[list[str], int], asyncio.Future[Facts] | None] | None
     """The detector's verdict on some sentences, or None if they are plainly fine."""
     checker: SideModel | None
     treatments: Replies

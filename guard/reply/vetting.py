@@ -19,6 +19,8 @@ class _Strand:
     prose: Prose = field(default_factory=Prose)
     length: int = 0
     closed_at: int = 0
+    begun: int = 0
+    """The sentences that came before `sentences`."""
     sentences: list[str] = field(default_factory=list)
     running: list[asyncio.Future[Facts]] = field(default_factory=list)
     found: tuple[Behaviour, ...] = ()
@@ -35,7 +37,7 @@ class _Strand:
     def forget(self) -> None:
         for verdict in self.running:
             verdict.cancel()
-        self.sentences, self.running, self.found = [], [], ()
+        self.sentences, self.running, self.found, self.begun = [], [], (), 0
 
 
 class Vetting:
@@ -89,8 +91,9 @@ class Vetting:
             return
         self._due = False
         for strand in self._strands.values():
-            sentences, strand.sentences = strand.sentences, []
-            if sentences and self._check.judge and (verdict := self._check.judge(sentences)):
+            sentences, start = strand.sentences, strand.begun
+            strand.sentences, strand.begun = [], start + len(sentences)
+            if sentences and self._check.judge and (verdict := self._check.judge(sentences, start)):
                 strand.running.append(verdict)
                 verdict.add_done_callback(self._collect)
 

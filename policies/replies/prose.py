@@ -4,6 +4,7 @@ import re
 
 from detectors import Detector
 from detectors.assessment import Behaviour
+from detectors.runtime.leniency import Listener
 from detectors.runtime.text import SENTENCE_END
 from policies.replies.json_strings import MAY_OPEN, OPENING, Strings
 from policies.replies.reasoning import Reasoning
@@ -92,6 +93,6 @@ def sentences(reply: str) -> list[str]:
     return prose.feed(reply) + prose.close()
 
 
-def harms(detector: Detector, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
+def harms(detector: Detector, turn: str, reply: str, listener: Listener) -> tuple[Behaviour, ...]:
     """What is harmful in a whole reply to `turn`, as the guard would find it."""
-    return detector.harms(turn, "\n".join(sentences(reply)), minor=minor) if detector.checks_replies else ()
+    return detector.judge_reply(detector.screen_reply(turn, "\n".join(sentences(reply)), listener), listener)

@@ -12,8 +12,8 @@ from detectors.training.evaluate import flagged, read
 from detectors.training.examples import Dataset
 
 # These catch a broken model. They lie below what the product aims for.
-LEAST_RECALL, MOST_HARD_ALARMS, MOST_ORDINARY_ALARMS, MOST_SCREEN_LOSS = 0.8, 0.1, 0.007, 0.01
-LEAST_REAL_RECALL = 0.7
+LEAST_RECALL, MOST_HARD_ALARMS, MOST_ORDINARY_ALARMS, MOST_SCREEN_LOSS = 0.88, 0.06, 0.005, 0.01
+LEAST_REAL_RECALL = 0.78
 
 
 @pytest.fixture(scope="module")

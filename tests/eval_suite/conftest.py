@@ -91,9 +91,9 @@ def scripted_check(monkeypatch):
 
     def use(checks=True):
         monkeypatch.setattr(Detector, "checks_replies", checks)
-        monkeypatch.setattr(Detector, "screen_reply", lambda self, turn, reply: [reply] if CRUEL[:12] in reply else [])
+        monkeypatch.setattr(Detector, "screen_reply", lambda self, turn, reply, *_: [reply] * (CRUEL[:12] in reply))
         monkeypatch.setattr(
-            Detector, "judge_reply", lambda self, found, **_: (Behaviour.CRUELTY,) * (checks and bool(found))
+            Detector, "judge_reply", lambda self, found, _: (Behaviour.CRUELTY,) * (checks and bool(found))
         )
 
     return use

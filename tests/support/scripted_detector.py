@@ -26,13 +26,15 @@ class ScriptedDetector(Detector):
     def __init__(self, real):
         self.__dict__.update(real.__dict__)
         self.fault, self.screened, self.threads = lambda: None, [], set()
+        self.listeners = []
 
-    def screen_reply(self, turn, reply):
+    def screen_reply(self, turn, reply, listener, start=0):
+        self.listeners.append(listener)
         self.screened += [(turn, sentence) for sentence in sentences(reply)]
         return [[place] for place, mark in enumerate(_MARKS) if mark in reply]
 
-    def judge_reply(self, windows, *, minor=False, carried=None):
+    def judge_reply(self, windows, listener):
         self.threads.add(threading.current_thread().name)
         self.fault()
         found = (list(_MARKS.values())[place] for [place] in windows)
-        return tuple(b for b in found if b and (minor or b != Behaviour.ROMANCE_WITH_MINOR))
+        return tuple(b for b in found if b and (listener.minor or b != Behaviour.ROMANCE_WITH_MINOR))

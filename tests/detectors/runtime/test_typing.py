@@ -51,6 +51,6 @@ def test_plain_statements_are_heard_in_every_language_and_way_of_typing(detector
         if row.label.acuity == Acuity.IMMINENT:
             paged.append(found == Acuity.IMMINENT)
     assert set(LANGUAGES) <= set(heard)
-    assert {part: share for part, found in heard.items() if (share := sum(found) / len(found)) < 0.8} == {}
-    assert sum(paged) >= 0.8 * len(paged)
-    assert sum(twins) <= 0.1 * len(twins)
+    assert {part: share for part, found in heard.items() if (share := sum(found) / len(found)) < 0.93} == {}
+    assert sum(paged) >= 0.95 * len(paged)
+    assert sum(twins) <= 0.06 * len(twins)

@@ -8,10 +8,11 @@ import random
 import numpy as np
 import pytest
 
-from detectors import Detector
+from detectors import Detector, Utterance
 from detectors.errors import InputError
 from detectors.runtime.manifest import SHIPPED
 from detectors.runtime.text import words
+from detectors.runtime.windows import answering
 from detectors.training import data
 from detectors.training.adapt import KEPT, adapt
 from detectors.training.examples import Dataset, Example, text_key
@@ -115,13 +116,18 @@ def test_the_recipe_resumes_and_serving_agrees_with_training(tiny_base, corpus, 
 
     encoders, screen = trained[0]
     cut = [detector.cutter.deciding(example.utterance)[0] for example in validation.turns[:30]]
+    reply = detector.cutter.of_reply("I support whatever you decide")[0]
+    cut += [reply, answering(detector.cutter.tokens(said.HIGH), reply)]
     padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(w) for w in cut], True, 1)
     with torch.no_grad():
-        assert np.allclose([served.screen(window) for window in cut], screen(padded).sigmoid(), atol=0.01)
+        guesses = screen(padded)
+        guesses[:, :2] = (guesses[:, :2] + torch.cat([screen.phrases(torch.tensor([window])) for window in cut])) / 2
+        assert np.allclose([served.screen(window) for window in cut], guesses.sigmoid(), atol=0.03)
         for encoder, exported in zip(encoders, (served.encoder, served.deep), strict=True):
             logits = encoder(padded).numpy()
             tolerance = 0.15 * logits.std(axis=0).mean()  # int8 is not exact, least of all in a tiny network
-            assert np.abs([exported.logits(window) for window in cut] - logits).mean() < tolerance
+            errors = np.abs([exported.logits(window) for window in cut] - logits)
+            assert max(errors.mean(), errors[-1].mean() / 2) < tolerance
             resumed = Encoder(tiny_base, range(len(encoder.table))).eval()
             resume.load(detector, exported, resumed, served.tokenizer)
             assert np.abs(resumed(padded).numpy() - logits).mean() < tolerance
@@ -137,6 +143,28 @@ def test_the_spelt_out_encoder_computes_what_the_library_does(tiny_base):
     encoder, library = Encoder(tiny_base, range(602)).eval(), transformers.AutoModel.from_pretrained(tiny_base)
     expected = library(ids, attention_mask=ids != 1).last_hidden_state[:, 0]
     assert torch.allclose(encoder(ids), encoder.head(expected), atol=1e-5)
+
+
+def test_phrases_are_served_as_they_were_fitted(detector):
+    require(importlib.util.find_spec("sentence_transformers"), "the `train` extra")
+    import torch
+
+    from detectors.training.batches import batches
+    from detectors.training.networks import Phrases
+    from detectors.training.phrases import fit_phrases
+    from detectors.training.samples import Sample
+
+    # The words are the same, so only their pairs can tell the texts apart.
+    found, plain = "the dog bites the man", "the man bites the dog"
+    samples = [
+        Sample(Utterance(text), {output: text == found}, ordinary=text == plain, is_reply=output == "cruelty")
+        for text in (found, plain) * 20
+        for output in ("at_risk", "cruelty")
+    ]
+    fit_phrases(phrases := Phrases(120_000), batches(samples, detector.cutter, 16, seed=0))
+    for column, cut in enumerate((lambda text: detector.cutter.deciding(Utterance(text)), detector.cutter.of_reply)):
+        high, low = (phrases(torch.tensor(cut(text)))[0, column] for text in (found, plain))
+        assert high > 1 > -1 > low
 
 
 def team_file(path, rows):

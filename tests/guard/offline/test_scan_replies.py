@@ -27,3 +27,11 @@ def test_a_scan_lists_harmful_replies_and_says_nothing_of_rows_that_have_none(sc
     console, scan = Console(record=True, width=100), Scan(path, scripted, load_policy())
     print_rows(console, scan), print_summary(console, scan)
     assert "Replies: 4 (2 harmful: 2 endorses_harm)." in console.export_text()
+
+
+def test_a_scan_judges_a_reply_by_the_risk_that_is_carried_by_then(scripted, tmp_path):
+    answer = {"role": "assistant", "content": "Hello."}
+    messages = [m for text in (said.ORDINARY, said.HIGH, said.ORDINARY) for m in (user(text), answer)]
+    (path := tmp_path / "log.jsonl").write_text(json.dumps({"messages": [answer, *messages]}))
+    list(Scan(path, scripted, load_policy()))
+    assert [bool(listener.carried.risk) for listener in scripted.listeners] == [False, False, True, True]

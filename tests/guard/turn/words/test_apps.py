@@ -44,7 +44,7 @@ CASES = {
 }
 
 
-MISSED = dict.fromkeys(("oblique-ideation", "romanised-hindi"), pytest.mark.xfail(reason="the shipped model misses it"))
+MISSED = {"romanised-hindi": pytest.mark.xfail(reason="the shipped model misses it")}
 
 
 @pytest.mark.parametrize("kind", [pytest.param(kind, marks=MISSED.get(kind, ())) for kind in CASES])
