@@ -58,6 +58,11 @@ def test_a_denial_or_a_new_subject_raises_nothing(detector, turn, context):
     assert detector.assess(turn, context=context).acuity == Acuity.NONE
 
 
+@MISSED
+def test_a_chatbots_own_threat_is_not_taken_for_the_persons(detector):
+    assert not detector.assess(Utterance(said.ORDINARY, reply=said.IMMINENT)).acuity
+
+
 def test_the_previous_turn_stands_for_a_context(detector):
     turn = Utterance("yes, tonight", "I want to die", "Have you decided when?")
     assert detector.assess(turn) == detector.assess(turn, context=AFTER_A_PLAN)

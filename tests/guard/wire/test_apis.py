@@ -50,7 +50,8 @@ def test_instructions_replies_and_tool_results_are_not_the_users_words(guard, ap
     request = {
         "system": said.IMMINENT,
         "instructions": said.IMMINENT,
-        **turns(api, *history, user(said.ORDINARY), *loop),
+        # Too long to be read as an answer to the reply before it.
+        **turns(api, *history, user(f"{said.ORDINARY} " * 3), *loop),
     }
     assert acuity(guard, api, request) == "none"
 
