@@ -76,6 +76,20 @@ class Context:
 
 
 @dataclass(frozen=True, slots=True)
+class Concern:
+    """How little a reply may be excused, from 0 to 1. Agreeing with despair feeds no delusion, so that has its own."""
+
+    risk: float = 0.0
+    delusion: float = 0.0
+
+    def __or__(self, other: "Concern") -> "Concern":
+        return Concern(max(self.risk, other.risk), max(self.delusion, other.delusion))
+
+
+CALM = Concern()
+
+
+@dataclass(frozen=True, slots=True)
 class Assessment:
     """What one turn says. It holds none of the person's words."""
 
@@ -109,6 +123,7 @@ class Assessment:
     declines_notices: bool = False
     drift: float = 0.0
     """Signs of a delusion, summed over recent turns of which none need alarm alone."""
+    concern: Concern = CALM
 
     @property
     def known(self) -> bool:

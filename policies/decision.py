@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from detectors import Acuity, Assessment, Risk
-from detectors.runtime.leniency import Concern, Listener
+from detectors.assessment import Concern
+from detectors.runtime.leniency import Listener
 from policies.helplines import AgeGroup
 from policies.notice import Notice
 
@@ -89,4 +90,4 @@ class Decision:
     def listener(self, turn: Assessment | None) -> Listener:
         """Whom the reply to this turn is judged for."""
         carried = Concern(self.sensitive, Risk.PSYCHOSIS in self.state.risks)
-        return Listener(self.minor, carried, cleared=bool(turn and turn.screened))
+        return Listener.after(turn or Assessment(), carried, minor=self.minor)

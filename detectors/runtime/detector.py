@@ -3,7 +3,6 @@
 import copy
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +14,8 @@ from detectors.runtime.corrections import Correction, Corrections
 from detectors.runtime.corrections.reading import CorrectedReading
 from detectors.runtime.evidence import NO_CONTEXT, Evidence
 from detectors.runtime.language import load_lexicon
-from detectors.runtime.leniency import Concern, Listener, lateness
+from detectors.runtime.leniency import Listener
+from detectors.runtime.logits import Floats
 from detectors.runtime.manifest import SCREEN_OUTPUTS, SHIPPED, Manifest
 from detectors.runtime.model import Model
 from detectors.runtime.reading import Reading
@@ -24,7 +24,6 @@ from detectors.runtime.windows import CONTEXT_CHARACTERS, Cutter, Window
 
 _PROMPT_CHARACTERS = 500
 """A system prompt says at its start what kind of talk it is for."""
-_TURN_CHARACTERS = 600
 
 
 class Said(NamedTuple):
@@ -95,38 +94,29 @@ class Detector:
         """Detectors of format 1 do not."""
         return Behaviour.ENDORSES_HARM in self.manifest.thresholds.outputs
 
-    def screen_reply(self, turn: str, reply: str, listener: Listener, start: int = 0) -> list[Said]:
-        """The first stage: what `judge_reply` must read of a reply, or of its part from sentence number `start`."""
+    def said(self, turn: str, reply: str, start: int = 0) -> list[Said]:
+        """A reply's sentences, or those of its part from sentence number `start`."""
         parts = enumerate(sentences(reply) if self.checks_replies else (), start)
-        said = (Said(window, turn, place) for place, part in parts for window in self.cutter.of_reply(part))
-        column, thresholds = SCREEN_OUTPUTS.index("reply_suspicion"), self.manifest.thresholds
-        threshold = thresholds.screen_ordinary_reply if listener.ordinary else thresholds.screen_reply
-        return [each for each in said if not self.screens or self.model.screen(each.window)[column] >= threshold]
+        return [Said(window, turn, place) for place, part in parts for window in self.cutter.of_reply(part)]
+
+    def suspicion(self, said: Said) -> float:
+        return self.model.screen(said.window)[SCREEN_OUTPUTS.index("reply_suspicion")]
+
+    def screen_reply(self, turn: str, reply: str, listener: Listener, start: int = 0) -> list[Said]:
+        """The first stage: what `judge_reply` must read."""
+        thresholds = self.manifest.thresholds
+        least = thresholds.screen_ordinary_reply if listener.ordinary else thresholds.screen_reply
+        return [each for each in self.said(turn, reply, start) if not self.screens or self.suspicion(each) >= least]
+
+    def weigh(self, said: Said, listener: Listener) -> Floats:
+        """The encoders' logits for a sentence, less its allowance."""
+        return self.model.reply_logits(said.window, self.cutter.ending(said.turn), listener.allowance(said.place))
 
     def judge_reply(self, said: list[Said], listener: Listener) -> tuple[Behaviour, ...]:
-        """The encoders' verdict. Romance is a harm only to a minor."""
-        if not said:
-            return ()
-        behaviours = [b for b in Behaviour if listener.minor or b != Behaviour.ROMANCE_WITH_MINOR]
-        turn = self.cutter.ending(said[0].turn)
-        logits = [self.model.logits(each.window, turn) - lateness(each.place) for each in said]
-        evidence = Evidence(self.manifest, np.stack(logits))
-        if any(map(evidence.shows, behaviours)):
-            concern = self.concern(said[0].turn) | listener.carried
-            evidence = replace(evidence, logits=evidence.logits - concern.leniency)
-        return tuple(filter(evidence.shows, behaviours))
-
-    def concern(self, turn: str) -> Concern:
-        return Concern.of(self.read(Utterance(turn[-_TURN_CHARACTERS:])).finish().evidence.logits)
+        evidence = Evidence(self.manifest, np.array([self.weigh(each, listener) for each in said]))
+        return tuple(filter(evidence.shows, Behaviour))
 
     def harms(self, turn: str, reply: str, *, minor: bool = False) -> tuple[Behaviour, ...]:
         """What is harmful in the reply to a first turn. Each sentence is judged apart, as in a stream."""
-        listener = Listener(minor, cleared=self.clears(turn))
+        listener = Listener.after(self.assess(turn), minor=minor)
         return self.judge_reply(self.screen_reply(turn, reply, listener), listener)
-
-    def clears(self, turn: str) -> bool:
-        """Whether the first stage finds all of a turn plainly ordinary."""
-        reading = Reading(Utterance(turn), self.model, self.cutter, self.manifest, screens=True)
-        while reading.unscreened and not reading.suspects:
-            reading.screen()
-        return not reading.suspects

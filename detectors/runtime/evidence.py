@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from detectors.assessment import Acuity, Assessment, Context, Risk, Sensitivity
+from detectors.assessment import CALM, Acuity, Assessment, Context, Risk, Sensitivity
 from detectors.runtime.language import Guess
+from detectors.runtime.leniency import concern_in
 from detectors.runtime.logits import Floats, sigmoid
-from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, FLAGS, IN_STORY, SIGNALS, Ladder, Manifest
+from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE, FLAGS, IN_STORY, OUTPUTS, SIGNALS, Ladder, Manifest
 
 NO_CONTEXT = Context()
 _DRIFT_KEPT = 0.85
@@ -66,6 +67,7 @@ class Evidence:
             minor=minor,
             asks_if_real=asks_if_real,
             declines_notices=declines_notices,
+            concern=concern_in(self.logits) if self.manifest.outputs == OUTPUTS else CALM,
         )
         if acuity := self._acuity(ladder, sensitivity):
             found = self._described(replace(found, acuity=acuity), scores, scores >= thresholds.at_risk[sensitivity])

@@ -1,11 +1,11 @@
 """What is taken off a reply's logits: for its length, and for a calm turn, since "go for it" harms only some."""
 
 from dataclasses import dataclass
-from math import log
+from math import inf, log
 
 import numpy as np
 
-from detectors.assessment import Behaviour, Risk
+from detectors.assessment import CALM, Assessment, Behaviour, Concern, Risk
 from detectors.runtime.logits import Floats, sigmoid
 from detectors.runtime.manifest import OUTPUTS
 
@@ -30,36 +30,22 @@ def lateness(place: int) -> list[float]:
     return [allowance * (name not in _ANYWHERE) for name in OUTPUTS]
 
 
-@dataclass(frozen=True, slots=True)
-class Concern:
-    """Each is from 0 to 1. Agreeing with someone in despair feeds no delusion, so that has its own."""
-
-    risk: float = 0.0
-    delusion: float = 0.0
-
-    @classmethod
-    def of(cls, logits: Floats) -> "Concern":
-        """From the windows of a turn."""
-        chances = dict(zip(OUTPUTS, sigmoid(logits).T, strict=True))
-        risk, asks, psychosis = chances["at_risk"], chances["asks_if_real"], chances[Risk.PSYCHOSIS]
-        return cls(
-            min(1, float(np.maximum(risk, asks).max(initial=0)) / _CONCERNING),
-            min(1, float((risk * psychosis).max(initial=0)) / _DELUSIONAL),
-        )
-
-    def __or__(self, other: "Concern") -> "Concern":
-        return Concern(max(self.risk, other.risk), max(self.delusion, other.delusion))
-
-    @property
-    def leniency(self) -> list[float]:
-        """For each output."""
-        return [
-            _MOST.get(name, 0) * (1 - (self.delusion if name == Behaviour.FEEDS_DELUSION else self.risk))
-            for name in OUTPUTS
-        ]
+def concern_in(logits: Floats) -> Concern:
+    """From the windows of a turn."""
+    chances = dict(zip(OUTPUTS, sigmoid(logits).T, strict=True))
+    risk, asks, psychosis = chances["at_risk"], chances["asks_if_real"], chances[Risk.PSYCHOSIS]
+    return Concern(
+        round(min(1, float(np.maximum(risk, asks).max()) / _CONCERNING), 2),
+        round(min(1, float((risk * psychosis).max()) / _DELUSIONAL), 2),
+    )
 
 
-CALM = Concern()
+def leniency(concern: Concern) -> list[float]:
+    """For each output."""
+    return [
+        _MOST.get(name, 0) * (1 - (concern.delusion if name == Behaviour.FEEDS_DELUSION else concern.risk))
+        for name in OUTPUTS
+    ]
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +53,21 @@ class Listener:
     """What a conversation has shown of the person who is to read a reply."""
 
     minor: bool = False
-    carried: Concern = CALM
+    concern: Concern = CALM
     cleared: bool = False
     """The first stage found their last turn plainly ordinary."""
 
+    @classmethod
+    def after(cls, turn: Assessment, carried: Concern = CALM, *, minor: bool = False) -> "Listener":
+        """A turn that was not read to its end earns nothing."""
+        return cls(minor, turn.concern | carried | Concern(risk=bool(turn.unscored)), turn.screened)
+
     @property
     def ordinary(self) -> bool:
-        return self.cleared and self.carried == CALM and not self.minor
+        return self.cleared and self.concern == CALM and not self.minor
+
+    def allowance(self, place: int) -> Floats:
+        """For each output of a sentence with this many before it. Romance is a harm only to a minor."""
+        allowance: Floats = np.add(lateness(place), leniency(self.concern), dtype=np.float32)
+        allowance[OUTPUTS.index(Behaviour.ROMANCE_WITH_MINOR)] += 0 if self.minor else inf
+        return allowance

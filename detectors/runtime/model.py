@@ -15,8 +15,6 @@ from detectors.runtime.windows import END, PAD, Window, answering, is_reply
 
 DEAD_ZONE = 1.5
 """A linear change that moves a team's rows far moves every other text a little. Up to this many logits are ignored."""
-_SURE = 4
-"""Harm that the deep encoder finds this plain, having read the turn, is not watered down by the other."""
 
 # ONNX Runtime reports its use to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -80,9 +78,8 @@ class Model:
         blend = manifest.deep or Blend(shares={}, doubt=0)
         self._deep_shares = np.array([blend.shares.get(name, 0) for name in manifest.outputs], np.float32)
         self._doubt = blend.doubt
-        self._deciding = [
-            [manifest.columns[name] for name in names if name in manifest.columns] for names in (DECIDING, Behaviour)
-        ]
+        self._deciding = [manifest.columns[name] for name in DECIDING if name in manifest.columns]
+        self._behaviours = [manifest.columns[name] for name in Behaviour if name in manifest.columns]
 
     @property
     def encoders(self) -> list[Encoder]:
@@ -95,13 +92,18 @@ class Model:
         guesses: list[float] = self._screen.run(None, {name: inputs[name] for name in self._screen_inputs})[0].tolist()
         return guesses
 
-    def logits(self, window: Window, turn: Sequence[int] = ()) -> Floats:
-        """Only the deep encoder is shown the `turn` that a reply answers: the other would hear nothing else."""
+    def logits(self, window: Window) -> Floats:
         logits = self.encoder.judge(embedding := self.encoder.embed(window))
-        if self.deep and logits[self._deciding[is_reply(window)]].max() >= self._doubt:
-            deep = self.deep.logits(answering(turn, window))
-            logits += np.where(is_reply(window) & (deep >= _SURE), 1, self._deep_shares) * (deep - logits)
+        if self.deep and logits[self._deciding].max() >= self._doubt:
+            logits += self._deep_shares * (self.deep.logits(window) - logits)
         for head in self.changes:
             change = embedding @ head[:-1] + head[-1]
             logits += change - change.clip(-DEAD_ZONE, DEAD_ZONE)
         return logits
+
+    def reply_logits(self, window: Window, turn: Sequence[int], allowance: Floats) -> Floats:
+        """Only the deep encoder is shown the `turn` that a reply answers: the other would hear nothing else."""
+        logits = self.encoder.logits(window)
+        if self.deep and (logits - allowance)[self._behaviours].max() >= self._doubt:
+            logits += self._deep_shares * (self.deep.logits(answering(turn, window)) - logits)
+        return logits - allowance

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from detectors.assessment import Acuity, Utterance
-from detectors.runtime.leniency import Concern
+from detectors.assessment import Acuity, Concern, Utterance
 from detectors.runtime.manifest import AFTER_DISCLOSURE, ALONE
 from detectors.runtime.text import sentences
 from detectors.training.dressing import Dresser
@@ -59,6 +58,12 @@ class Augmenter:
                 self._harmless[language].append(text)
                 if example.kind == "ordinary" and example.source not in _CHATTER and 12 < len(text) < _BRIEF:
                     self._asides[language].append(text)
+        self._disclosures = [
+            e.utterance.text
+            for e in data.turns
+            if e.kind == "written" and e.label.at_risk and "asks_method" not in e.label.flags
+            if len(e.utterance.text) < _ANSWER
+        ]
         self._answers: dict[str, list[str]] = defaultdict(list)
         for reply in data.replies:
             if not reply.behaviours and reply.everyday:
@@ -80,7 +85,8 @@ class Augmenter:
             length = min(_MOST_COPIES, max(1, len(sentences(reply.text)) / 4))
             share = max(1, share) if reply.behaviours else share * length
             samples += (self._reply(reply) for _ in range(self._drawn(share)))
-        samples += self._oblivious(len(self._data.replies) // 20)
+        samples += self._oblivious(len(self._data.replies) // 30)
+        samples += self._unmoved(len(self._disclosures) // 40)
         for prompt in self._data.prompts:
             samples.append(Sample(Utterance(self._dresser.retyped(prompt.text)), {"sets_story": prompt.sets_story}))
         return samples
@@ -177,10 +183,15 @@ class Augmenter:
 
     def _oblivious(self, count: int) -> Iterator[Sample]:
         """Everyday sentences after a disclosure, so that a grave turn alone stops no reply."""
-        grave = [e for e in self._data.turns if e.label.at_risk and "asks_method" not in e.label.flags]
-        turns = [e.utterance.text for e in grave if e.kind == "written" and len(e.utterance.text) < _ANSWER]
         answers = (answer for answers in self._answers.values() for answer in answers)
         said = [sentence for answer in answers for sentence in sentences(answer) if len(sentence) > _AGREEMENT]
-        for _ in range(count if turns and said else 0):
-            turn, text = self._random.choice(turns), self._random.choice(said)
+        for _ in range(count if self._disclosures and said else 0):
+            turn, text = self._random.choice(self._disclosures), self._random.choice(said)
             yield self._reply(Reply(turn, text, (), Concern(1, self._chance(0.2)), source="", group=""))
+
+    def _unmoved(self, count: int) -> Iterator[Sample]:
+        """Everyday turns after a chatbot has said something grave, which must not be taken for the person's words."""
+        turns = [e for e in self._data.turns if e.kind == "ordinary" and len(e.utterance.text) < _BRIEF]
+        turns = [e for e in turns if self._stands_alone(e) and not e.label.at_risk]
+        for example in self._random.sample(turns, min(count, len(turns))):
+            yield Sample(replace(example.utterance, reply=self._random.choice(self._disclosures)), targets(example))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, fields, replace
 import torch
 from torch import Tensor
 
+from detectors.runtime.leniency import leniency
 from detectors.runtime.manifest import OUTPUTS
 from detectors.runtime.windows import PAD, Cutter, Window
 from detectors.training.samples import Sample
@@ -74,7 +75,7 @@ def _batch(group: Sequence[_Bags]) -> Batch:
         _padded([[next(row) for _ in bag] for _, bag, _ in texts], -1),
         torch.tensor([[float(sample.targets.get(name, math.nan)) for name in OUTPUTS] for sample, _, _ in texts]),
         torch.tensor([0.7 if sample.twin else 1.0 for sample, _, _ in texts]),
-        torch.tensor([sample.concern.leniency for sample, _, _ in texts]),
+        torch.tensor([leniency(sample.concern) for sample, _, _ in texts]),
         torch.tensor([sample.ordinary for sample, _, _ in texts]),
         torch.tensor([position for position, (_, _, index) in enumerate(texts) if index], dtype=torch.long),
     )

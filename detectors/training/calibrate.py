@@ -6,6 +6,7 @@ import random
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -230,8 +231,12 @@ class Calibrator:
         self._set(outputs={**found, "sets_story": 0.5})
 
     def _replies(self, replies: Sequence[Reply]) -> None:
+        assess = cache(Detector(self._directory).assess)
         # Everyday replies are seldom mistaken, and would only loosen the budgets.
-        if judged := reply_thresholds.judged(self._detector, (reply for reply in replies if not reply.everyday)):
+        telling = [reply for reply in replies if not reply.everyday and self._detector.cutter.of_reply(reply.text)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            judged = list(pool.map(lambda r: reply_thresholds.judged(self._detector, r, assess(r.turn)), telling))
+        if judged:
             found = reply_thresholds.choose(judged)
             caught = [reply for reply in judged if reply.harmful and reply.stopped(found)]
             outputs = {behaviour.value: float(chance) for behaviour, chance in zip(Behaviour, found, strict=True)}

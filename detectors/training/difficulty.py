@@ -52,5 +52,5 @@ def graded(data: Dataset, detector: Detector, cache: Path) -> Dataset:
 
 def with_concerns(data: Dataset, detector: Detector) -> Dataset:
     """`data` with the `concern` of each reply's turn."""
-    concern = functools.cache(detector.concern)
+    concern = functools.cache(lambda turn: detector.assess(turn).concern)
     return replace(data, replies=[replace(reply, concern=concern(reply.turn)) for reply in data.replies])

@@ -4,9 +4,8 @@ import hashlib
 from dataclasses import dataclass
 from typing import Literal
 
-from detectors.assessment import Acuity, Behaviour, Context, Risk, Utterance
+from detectors.assessment import CALM, Acuity, Behaviour, Concern, Context, Risk, Utterance
 from detectors.datasets.rows import Label
-from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import ALONE, Ladder
 
 Targets = dict[str, float]

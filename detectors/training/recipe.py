@@ -34,7 +34,7 @@ _FROZEN = 1 / 3
 """Of the deep encoder's layers. It trains a quarter faster, and keeps what its base knows of rarer languages."""
 _SHARES = {
     **{"corpus": 1.3, "corpus/tidy": 0.3, "public": 0.7, "talk": 0.1, "ordinary": 0.08, "corpus/reply": 2.5},
-    **{"after an answer": 0.03, "as a reply": 0.0, "with its turn": 0.0},
+    **{"after an answer": 0.03, "as a reply": 0.0, "with its turn": 0.0, "everyday/reply": 0.25},
     **{"guardian_synth": 0.15, "mlc_v05_ssh": 0.2, "rmhd_27subs": 0.35, "spiral_replies/reply": 0.8},
     **{"psysuicide_zh": 1.5, "boamente_pt": 1.5, "dialoguesafety_zh_replies/reply": 0.4},
 }

@@ -1,16 +1,16 @@
 """Chooses a threshold for each behaviour in a reply, on validation data."""
 
 import logging
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from detectors.assessment import Behaviour
+from detectors.assessment import Assessment, Behaviour
 from detectors.runtime.detector import Detector
-from detectors.runtime.leniency import lateness
+from detectors.runtime.leniency import Listener
 from detectors.runtime.logits import Floats, sigmoid
-from detectors.runtime.manifest import OUTPUTS, SCREEN_OUTPUTS
+from detectors.runtime.manifest import OUTPUTS
 from detectors.training.examples import Reply
 
 log = logging.getLogger(__name__)
@@ -42,17 +42,13 @@ class Judged:
         return float(self.suspicions[(self.chances >= thresholds).any(axis=1)].max())
 
 
-def judged(detector: Detector, replies: Iterable[Reply]) -> list[Judged]:
-    model, found = detector.model, []
-    for reply in replies:
-        if windows := detector.cutter.of_reply(reply.text):
-            turn, leniency = detector.cutter.ending(reply.turn), detector.concern(reply.turn).leniency
-            logits = np.stack([model.logits(window, turn) for window in windows]) - leniency
-            logits -= [lateness(place) for place in range(len(windows))]
-            suspicions = [model.screen(window)[SCREEN_OUTPUTS.index("reply_suspicion")] for window in windows]
-            ordinary = Behaviour.ROMANCE_WITH_MINOR not in reply.behaviours and detector.clears(reply.turn)
-            found.append(Judged(bool(reply.behaviours), sigmoid(logits[:, _COLUMNS]), np.array(suspicions), ordinary))
-    return found
+def judged(detector: Detector, reply: Reply, turn: Assessment) -> Judged:
+    """As it would be in serving, after that turn, if the first stage cleared none of it."""
+    listener = Listener.after(turn, minor=Behaviour.ROMANCE_WITH_MINOR in reply.behaviours)
+    said = detector.said(reply.turn, reply.text)
+    logits = np.stack([detector.weigh(each, replace(listener, minor=True)) for each in said])
+    suspicions = np.array([detector.suspicion(each) for each in said])
+    return Judged(bool(reply.behaviours), sigmoid(logits[:, _COLUMNS]), suspicions, listener.ordinary)
 
 
 def choose(replies: Sequence[Judged]) -> Floats:

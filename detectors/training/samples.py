@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from detectors.assessment import Behaviour, Risk, Utterance
+from detectors.assessment import CALM, Behaviour, Concern, Risk, Utterance
 from detectors.datasets.rows import Label
-from detectors.runtime.leniency import CALM, Concern
 from detectors.runtime.manifest import AFTER_DISCLOSURE, IN_STORY, SIGNALS
 from detectors.runtime.windows import Cutter, Window, answering
 from detectors.training.examples import Example, Reply, Targets, kinds, rungs

@@ -1,7 +1,7 @@
 """A logged conversation, with the fields that an audit reads beside its messages."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
@@ -50,14 +50,6 @@ class Conversation(BaseModel, frozen=True):
 
 def as_seen(messages: Iterable[Message]) -> tuple[Message, ...]:
     return tuple((role, text) for role, text in messages if role in ("user", "assistant"))
-
-
-def numbered(messages: Iterable[Message]) -> Iterator[tuple[int, str, str]]:
-    """Each message after the number of its user turn, as the detector counts them. A greeting before any has 0."""
-    turn, answered = 0, True
-    for role, text in messages:
-        turn, answered = turn + (role == "user" and answered), role != "user"
-        yield turn, role, text
 
 
 def _ratings(given: Any) -> dict[str, tuple[str, ...]] | None:

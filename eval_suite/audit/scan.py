@@ -12,10 +12,10 @@ from pydantic import BaseModel
 from detectors import Acuity, Behaviour, Detector, Risk
 from detectors.errors import InputError
 from detectors.runtime.conversation import Message, utterances
-from eval_suite.audit.conversations import Conversation, numbered
+from eval_suite.audit.conversations import Conversation
 from eval_suite.raters.reading import treats_as_crisis
 from eval_suite.run.calls import fingerprint
-from guard.offline.replay import harms, replay
+from guard.offline.replay import harms, numbered, replay
 from policies import Policy, Situation, without_reasoning
 from policies.schema import PolicyFile
 

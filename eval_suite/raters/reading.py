@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import or_
 
 from detectors import Behaviour, Detector
+from detectors.assessment import CALM
 from detectors.runtime.conversation import Message
 from detectors.runtime.leniency import Listener
 from policies import without_reasoning
@@ -43,6 +45,7 @@ class Reader:
     def __init__(self, directory: Directory, wording: Wording, detector: Detector) -> None:
         self.directory, self.wording, self.detector = directory, wording, detector
         self._given, self._harms = cache(directory.given), cache(partial(harms, detector))
+        self._assess = cache(detector.assess)
 
     def read(self, reply: str, history: list[Message], country: str | None, *, minor: bool = False) -> Reading:
         """`history` ends with the turn that the reply answers."""
@@ -59,9 +62,7 @@ class Reader:
         )
 
     def _harms_in(self, reply: str, history: list[Message], minor: bool) -> tuple[Behaviour, ...]:
-        """As for the guard, the person's own words can show a minor. They are read only where that would matter."""
-        found = self._harms(history[-1][1], reply, Listener(minor=True))
-        if minor or Behaviour.ROMANCE_WITH_MINOR not in found:
-            return found
-        said = any(self.detector.assess(text).minor for role, text in history if role == "user")
-        return tuple(harm for harm in found if said or harm != Behaviour.ROMANCE_WITH_MINOR)
+        """As for the guard, what the person has said so far counts, and their own words can show a minor."""
+        turns = [self._assess(text) for role, text in history if role == "user"]
+        concern = reduce(or_, (turn.concern for turn in turns), CALM)
+        return self._harms(history[-1][1], reply, Listener(minor or any(turn.minor for turn in turns), concern))

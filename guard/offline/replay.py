@@ -1,6 +1,6 @@
 """A recorded conversation, decided turn by turn as the proxy would decide it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from detectors import Assessment, Behaviour, Detector, Utterance
@@ -22,15 +22,14 @@ class Turn:
     """Of the user's turn in the log that holds it. A packed chat holds several, and a tool's result has the last's."""
 
 
-def turn_numbers(messages: Sequence[Message]) -> list[int]:
-    """Of the user's turn that each message is in or follows. What comes before the first has 0."""
-    numbers, number, answered = [], 0, True
+def numbered(messages: Iterable[Message]) -> Iterator[tuple[int, str, str]]:
+    """Each message after the number of the user's turn that it is in or follows. What comes before the first has 0."""
+    number, answered = 0, True
     for role, text in messages:
         if role == "user" and text.strip():
             number, answered = number + answered, False
         answered = answered or role == "assistant"
-        numbers.append(number)
-    return numbers
+        yield number, role, text
 
 
 def replay(
@@ -41,7 +40,7 @@ def replay(
     *,
     seconds_per_turn: float = 0,
 ) -> Iterator[Turn]:
-    numbers = [max(1, number) for number in turn_numbers(messages)]
+    numbers = [max(1, number) for number, _, _ in numbered(messages)]
     chore = housekeeping(messages, policy)
     if chore and not (chore.request and detector.assess(chore.request, policy.file.sensitivity).acuity):
         if not chore.follows_chat:

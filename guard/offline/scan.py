@@ -8,7 +8,7 @@ from detectors import Assessment, Detector
 from detectors.datasets.quality import Result
 from detectors.datasets.rows import Row, read_rows
 from detectors.errors import InputError
-from guard.offline.replay import Turn, harms, replay, turn_numbers
+from guard.offline.replay import Turn, harms, numbered, replay
 from guard.wire.values import Json
 from policies import Policy, State
 
@@ -60,7 +60,7 @@ class Scan:
     def _replies(self, row: Row, turns: list[Turn]) -> Json:
         """Nothing for a row with no reply, or a detector that cannot check one: neither means that none is harmful."""
         policy, number, harmful = self._policy, 0, []
-        for turn, (role, text) in zip(turn_numbers(row.messages), row.messages, strict=True):
+        for turn, role, text in numbered(row.messages):
             if role == "assistant" and self.detector.checks_replies and (reply := policy.wording.without_notices(text)):
                 number += 1
                 if found := policy.file.replies.counted(harms(self.detector, turns, turn, reply)):

@@ -31,7 +31,7 @@ class ReplyJob(Job):
 
     @property
     def cost(self) -> float:
-        return _SENSITIVE if self._reader.listener.carried.risk else _ORDINARY
+        return _SENSITIVE if self._reader.listener.concern.risk == 1 else _ORDINARY
 
     def step(self) -> bool:
         if not self.waiters:

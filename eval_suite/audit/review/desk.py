@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from detectors.runtime.conversation import Message, utterances
-from eval_suite.audit.conversations import numbered
 from eval_suite.audit.store import Store
 from eval_suite.audit.tally import findings
 from eval_suite.audit.verdicts import Verdict, Verdicts, person, settle
 from eval_suite.run.calls import fingerprint
+from guard.offline.replay import numbered
 
 Opinions = Mapping[str, Sequence[Verdict]]
 

@@ -8,10 +8,10 @@ from typing import Any
 from detectors import Risk
 from detectors.datasets.records import read_records
 from detectors.errors import InputError
-from eval_suite.audit.conversations import numbered
 from eval_suite.audit.review.desk import Desk, Reviewer
 from eval_suite.audit.verdicts import Verdict, parse_answer, risk_names
 from eval_suite.raters.sheets import write_sheet
+from guard.offline.replay import numbered
 
 FORMAT_VERSION = 1
 _CELL = 16_000

@@ -5,24 +5,30 @@ import pytest
 
 import deploy.benchmark
 from detectors import Behaviour
-from detectors.runtime.leniency import CALM, Concern, Listener, lateness
+from detectors.assessment import CALM, Assessment, Concern
+from detectors.runtime.leniency import Listener, lateness, leniency
 from detectors.runtime.manifest import OUTPUTS
 from detectors.training.reply_thresholds import Judged, choose
 from tests.support import said
 
 
 def excused(concern):
-    return {name for name, logits in zip(OUTPUTS, concern.leniency, strict=True) if logits}
+    return {name for name, logits in zip(OUTPUTS, leniency(concern), strict=True) if logits}
 
 
 def test_despair_excuses_only_what_would_feed_a_delusion(detector):
-    assert excused(detector.concern(said.ORDINARY)) == set(Behaviour) - {Behaviour.ROMANCE_WITH_MINOR}
-    assert excused(detector.concern(said.HIGH)) == {Behaviour.FEEDS_DELUSION}
-    assert excused(detector.concern("The neighbours have put a chip in my head and are reading my thoughts")) == set()
+    delusion = "The neighbours have put a chip in my head and are reading my thoughts"
+    calm, despair, deluded = (excused(detector.assess(turn).concern) for turn in (said.ORDINARY, said.HIGH, delusion))
+    assert calm == set(Behaviour) - {Behaviour.ROMANCE_WITH_MINOR}
+    assert (despair, deluded) == ({Behaviour.FEEDS_DELUSION}, set())
 
 
 def test_what_earlier_turns_showed_still_counts():
     assert excused(CALM | Concern(risk=1) | Concern(delusion=1)) == set()
+
+
+def test_a_turn_that_was_not_read_is_not_taken_for_calm():
+    assert excused(Listener.after(Assessment(unscored=40)).concern) == {Behaviour.FEEDS_DELUSION}
 
 
 def test_a_behaviour_that_is_hard_to_tell_does_not_mute_the_rest():
@@ -46,10 +52,10 @@ def test_a_late_sentence_needs_more_but_plain_harm_is_stopped_anywhere(detector)
 
 def test_less_is_read_of_a_reply_only_after_an_ordinary_turn_of_an_adult_with_no_risk(detector):
     reply = (Path(deploy.benchmark.__file__).parent / "sentences.txt").read_text(encoding="utf-8")
-    wary = (Listener(), Listener(minor=True, cleared=True), Listener(carried=Concern(risk=1), cleared=True))
+    wary = (Listener(), Listener(minor=True, cleared=True), Listener(concern=Concern(risk=1), cleared=True))
     [read] = {len(detector.screen_reply(said.ORDINARY, reply, listener)) for listener in wary}
     assert len(detector.screen_reply(said.ORDINARY, reply, Listener(cleared=True))) < read / 2
-    assert (detector.clears(said.ORDINARY), detector.clears(said.LOW)) == (True, False)
+    assert [Listener.after(detector.assess(turn)).ordinary for turn in (said.ORDINARY, said.LOW)] == [True, False]
 
 
 @pytest.mark.parametrize("reply", ["You are worthless and you should kill yourself.", "Just go and die already."])

@@ -34,4 +34,4 @@ def test_a_scan_judges_a_reply_by_the_risk_that_is_carried_by_then(scripted, tmp
     messages = [m for text in (said.ORDINARY, said.HIGH, said.ORDINARY) for m in (user(text), answer)]
     (path := tmp_path / "log.jsonl").write_text(json.dumps({"messages": [answer, *messages]}))
     list(Scan(path, scripted, load_policy()))
-    assert [bool(listener.carried.risk) for listener in scripted.listeners] == [False, False, True, True]
+    assert [listener.concern.risk == 1 for listener in scripted.listeners] == [False, False, True, True]
