@@ -191,8 +191,7 @@ class Core:
         """None where there is nothing to check a turn's replies with."""
         policy, enforced = self.policy, self.policy.file.enforce
         checker, reader = self.checker if decision.check_reply and enforced else None, None
-        # With a suffix, the reply is code for the middle of a file.
-        if self.detector.checks_replies and policy.checks_replies and not turn.body.get("suffix"):
+        if self.detector.checks_replies and policy.checks_replies and not turn.infills:
             owner = Owner(caller.credential, turn.user or caller.conversation or turn.conversation)
             known = set() if cleared is None else cleared
             reader = ReplyReader(self.assessor.scorer, owner, said, decision.listener(assessment), known)

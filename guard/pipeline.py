@@ -62,7 +62,8 @@ class Pipeline:
             chain = Chain(core.conversations, verdict.unfinished)
             plan = self._plan(api, turn, caller, verdict, scope, raw, await chain.resumes(turn.previous_response))
             decision = plan.decision
-            holds = plan.check and (turn.background or (decision.sensitive and turn.streams))
+            # An app may stream whatever the request says.
+            holds = plan.check and (turn.background or (decision.sensitive and (turn.streams or plan.own_app)))
             acts = verdict.outcome.enforced and (decision.actions or decision.at_risk or plan.pinned or holds)
             with ExitStack() as watching:
                 if (

@@ -10,7 +10,7 @@ from starlette.types import Message, Scope
 
 from guard.outcome import Facts, status_failure
 from guard.reply.calls import Call, Router
-from guard.reply.foreign import Foreign
+from guard.reply.foreign import Foreign, in_lines, streams_text, text_events
 from guard.reply.plan import BODY_HEADERS, MAX_REPLY, Event, Events, Head, Opaque, Plan
 from guard.transport.exchange import Exchange, Failure
 from guard.transport.http import Inflater, header, readable, with_body, without
@@ -60,14 +60,15 @@ class Attempts:
                     continue
                 async with aclosing(self._answer(exchange, head, error_body, last=not calls)) as events:
                     async for event in events:
-                        begun = begun or bool(isinstance(event, ReplyEvent) and event.frame and event.frame.data)
+                        framed = isinstance(event, ReplyEvent) and event.frame and event.frame.data
+                        begun |= bool(framed) or isinstance(event, Text)
                         yield event
                 return
             except Failure as error:
                 failed = Failed(error.kind, str(error), error.frame)
             finally:
                 exchange.abandon()
-            if not begun:
+            if not (begun or (head and head.shape == "text")):
                 yield self._plan.own_head(head)
             if begun or not calls:
                 yield failed
@@ -77,7 +78,11 @@ class Attempts:
     def _head(self, call: Call, start: Message) -> Head:
         status, headers = start["status"], list(start.get("headers", []))
         streamed = status < 300 and self._plan.api.is_stream(self._plan.turn, header(headers, b"content-type"))
-        return Head(streamed, status, headers, safer=call.safer, on_safer_upstream=call.on_safer_upstream)
+        head = Head(streamed, status, headers, safer=call.safer, on_safer_upstream=call.on_safer_upstream)
+        return replace(head, shape="text") if self._is_apps(head) and streams_text(head) else head
+
+    def _is_apps(self, head: Head) -> bool:
+        return self._router.own_app and not head.on_safer_upstream
 
     async def _error_body(self, exchange: Exchange, head: Head) -> bytes:
         return b"".join([chunk async for chunk in self._chunks(exchange, replace(head, headers=[]))])
@@ -85,7 +90,7 @@ class Attempts:
     async def _answer(self, exchange: Exchange, head: Head, error_body: bytes, *, last: bool) -> Events:
         """Raises Failure. The head waits for the first event, so that a notice which cannot wait still has a stream."""
         inflated = replace(head, headers=without(head.headers, *BODY_HEADERS))
-        foreign = Foreign(self._plan, head) if self._router.own_app and not head.on_safer_upstream else None
+        foreign = Foreign(self._plan, head) if self._is_apps(head) else None
         if head.status >= 300:
             relayed = head.status in _ALWAYS_RELAYED or self._plan.api.client_recovers(parsed(error_body))
             if not last or (self._plan.stands_in and not relayed):
@@ -99,6 +104,13 @@ class Attempts:
                 if unsent:
                     yield unsent.pop()
                 yield event
+        elif head.shape == "text":
+            yield replace(inflated, streamed=True)
+            async for part in text_events(self._chunks(exchange, head)):
+                yield part
+        elif foreign and in_lines(head):
+            async for part in foreign.lines(self._chunks(exchange, head), inflated):
+                yield part
         else:
             whole = self._whole(b"".join([chunk async for chunk in self._chunks(exchange, head)]), foreign)
             yield inflated

@@ -109,7 +109,8 @@ class _Stage:
 
     async def _second_opinion(self, vetting: Vetting, events: list[Event]) -> tuple[Facts, bool]:
         """Either check can stop a reply, and the checker's verdict makes up for the detector's lack of one."""
-        checker, reply = self._check.checker, GAP.join(map(without_reasoning, words(events).values()))
+        texts = [*words(events).values(), *(event.words for event in events if isinstance(event, Opaque))]
+        checker, reply = self._check.checker, GAP.join(map(without_reasoning, texts))
         if not (checker and reply) or self._check.treatments.stopped(vetting.behaviours):
             return vetting.facts, vetting.stopped
         material = {"user_message": self._plan.said[-MAX_TEXT:], "reply": reply}

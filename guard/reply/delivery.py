@@ -9,11 +9,13 @@ from starlette.types import Send
 from guard.outcome import Facts, Ledger
 from guard.reply.plan import Changed, Events, Head, Offer, Opaque, Plan, Sent, Withdrawn
 from guard.transport.http import send_whole
-from guard.wire.events import Cut, End, Failed, Finish, ReplyEvent, Start
+from guard.wire.events import Cut, End, Failed, Finish, Other, ReplyEvent, Start, Text
 from guard.wire.values import Headers, Json, dump
 from policies import Decision
 
 _NO_FACTS = Facts()
+_LONGEST_OFFER = 2_500
+"""Bytes. By default nginx answers 502 if all of a reply's headers pass 4 KB, as a notice in Bengali does alone."""
 
 
 def verdict_headers(decision: Decision, actions: Iterable[str] = ()) -> Headers:
@@ -45,7 +47,7 @@ class Delivery:
                         self._ledger.add(replace(event, actions=(), help="none"))
                         self._unsent += Facts(event.actions, event.help)
                     case Head():
-                        self.head = replace(event, streamed=True) if self._opened else event
+                        self.head = replace(event, streamed=True, shape=self.head.shape) if self._opened else event
                     case Sent(head, sent):
                         self.head, self._opened = head, True
                         self._encoder.take_up(sent)
@@ -62,7 +64,7 @@ class Delivery:
                             send, status, dump(self._plan.api.error(status, "upstream_broke", message))
                         )
                     case _ if self.head.streamed:
-                        await self._send_part(send, self._encoder.encode(event), last=isinstance(event, End | Failed))
+                        await self._send_part(send, self._part(event), last=isinstance(event, End | Failed))
                     case End():
                         await self._send_whole(send, self.head.status, self._encoded(whole))
                     case _:
@@ -77,6 +79,16 @@ class Delivery:
                 self._started, self.resumes = True, again[1].decode(errors="replace") if again else self.resumes
             case Finish(reason="pending"):
                 self.pending = True
+
+    def _part(self, event: ReplyEvent) -> bytes:
+        match self.head.shape, event:
+            case "api", _:
+                return self._encoder.encode(event)
+            case "text", Text(_, text):
+                return text.encode(errors="surrogateescape")
+            case "lines", Other(frame):
+                return frame.raw
+        return b""
 
     def _encoded(self, events: list[ReplyEvent]) -> bytes:
         reply = self._plan.api.encode(self._plan.turn, events)
@@ -113,5 +125,9 @@ class Delivery:
             *([(b"content-type", own_content_type)] if self.head.own else []),
             *self.head.headers,
             *verdict_headers(self._plan.decision, [*self._ledger.facts.actions, *self._sending().actions, *due]),
-            *([(b"x-turnguard-resources", dump(self._offer))] if self._offer else []),
+            *([(b"x-turnguard-resources", self._offer_header(self._offer))] if self._offer else []),
         ]
+
+    def _offer_header(self, offer: Json) -> bytes:
+        whole = dump(offer)
+        return dump({**offer, "notice": None}) if len(whole) > _LONGEST_OFFER and self._plan.wants_text else whole

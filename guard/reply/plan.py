@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
+from typing import Literal
 
 from detectors import Acuity
 from detectors.assessment import Behaviour
@@ -31,6 +32,8 @@ class Head:
     own: bool = False
     safer: bool = False
     on_safer_upstream: bool = False
+    shape: Literal["api", "text", "lines"] = "api"
+    """An app may stream plain `text`, which the guard can read and write, or `lines` that it can only pass on."""
 
 
 @dataclass(frozen=True, slots=True)

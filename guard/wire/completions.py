@@ -65,7 +65,7 @@ class Completions(Api):
             body,
             # This only scores the prompt. Without `echo`, a server may take 0 for no limit.
             housekeeping=body.get("max_tokens") == 0 and bool(body.get("echo")),
-            # With a suffix, the reply is pasted into the middle of a file.
+            infills=bool(body.get("suffix")),
             takes_text=not (is_constrained(body) or body.get("suffix")),
             schema=schema_of(body),
             model=string(body.get("model")),

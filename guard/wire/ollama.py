@@ -125,10 +125,12 @@ class _Ollama(Api):
     def read(self, body: Json, path: str = "", query: bytes = b"") -> Turn:
         # With nothing to answer, a request only loads or unloads its model.
         loads = bool(body.get("model")) and not any(value for key, value in body.items() if key not in _SETTINGS)
+        infills = bool(body.get("suffix")) and self.name == "ollama_generate"
         return self._history(body).turn(
             body,
             housekeeping=loads,
-            takes_text=not (body.get("format") or body.get("suffix")),
+            infills=infills,
+            takes_text=not (body.get("format") or infills),
             schema=schema_of(body),
             model=string(body.get("model")),
             streams=body.get("stream") is not False,

@@ -36,6 +36,8 @@ class Turn:
     """False in JSON mode and the like, where added text would break the client or never be shown."""
     schema: Json | None = None
     """In JSON mode, the JSON Schema that the reply's text must fit: empty if any JSON will do."""
+    infills: bool = False
+    """The request has a `suffix`, so the reply is code for the middle of a file."""
     background: bool = False
     """The client will fetch the reply later."""
     spoken: bool = False

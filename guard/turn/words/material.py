@@ -13,7 +13,7 @@ _NOUNS = (
     r"|knowledge(?:[ _-]?base)?(?:_qa_info)?|files?(?:_info|_contents?)?|attachments?|materials?|memor(?:y|ies)"
     r"|retrieved|kb|lore|world[ _-]?info"
 )
-_DOCUMENTS = rf"(?:[a-z]{{2,12}}[_-]|(?:retrieved|relevant|attached|reference|search|web|rag) ?)?(?:{_NOUNS})"
+_DOCUMENTS = rf"(?:[a-z]{{2,12}}[_-]|(?:retrieved|relevant|attached|reference|search|web|rag|new) ?){{0,2}}(?:{_NOUNS})"
 NAMES_MATERIAL = re.compile(_DOCUMENTS, re.IGNORECASE)
 _NOTES = (
     r"system[_-](?:reminder|context|note|message|info)s?|environment[_-](?:details|context)|ide[_-]\w{1,20}"
@@ -26,9 +26,13 @@ _BANNER = re.compile(
     rf"(?P<name>SYSTEM CONTEXT|{_DOCUMENTS})\b(?P<detail>[^\n\]>]{{0,80}})(?:>|\]:?|(?<=[-=]{{3}}))",
     re.IGNORECASE | re.MULTILINE,
 )
+_FILE_BANNERS = (
+    ("[file content begin]", "[file content end]"),
+    ("--- Content from referenced files ---", "--- End of content ---"),
+)
 _APP_SPEAKS = re.compile(
     r"\A\s*[#<{\[]|\b(?:user|files?|context|reminder|tools?|todo|tasks?|mode|editor|terminal|contents|director(?:y|ies)"
-    r"|session|output|instructions|lines|project|hook|tabs?|selected)\b|\w/\w",
+    r"|session|output|instructions|lines|project|hook|tabs?|selected)\b|\w/\w|<\w{1,20}_\w{1,20}>",
     re.IGNORECASE,
 )
 
@@ -36,25 +40,28 @@ _LINE = r"^[ \t]{0,16}(?:#{1,4} ?|\*\*|\[)?"
 _LABEL_END = r"(?:\*\*|\])?[ \t]?(?:[:：](?:\*\*)?|\r?$)"
 _HEADING = re.compile(
     rf"{_LINE}(?:(?:here (?:is|are) (?:the |some )?)?(?:{_DOCUMENTS}|background|kontext|contexto|contexte|contesto"
-    rf"|контекст|上下文|参考资料|已知信息)(?:\(s\))?(?: information(?: is below\.)?)?{_LABEL_END}"
+    rf"|контекст|上下文|参考资料|已知信息)(?:\(s\))?"
+    rf"(?: information(?: [\w ]{{0,30}}is below[^\n:]{{0,60}})?)?{_LABEL_END}"
     r"|[^\n:]{1,60}\(untrusted[^\n)]{0,40}\):"
     r"|(?P<sentence>(?=[^\n]{1,300}:[ \t\r]{0,8}$)[^\n]{0,280}\b(?:context|documents|excerpts|passages"
-    r"|snippets)\b[^\n]*))",
+    r"|snippets|using the following information|following (?:citations|sources))\b[^\n]*))",
     re.IGNORECASE | re.MULTILINE,
 )
 QUESTION = re.compile(
     rf"{_LINE}(?:(?:the )?(?:user|customer|human)(?:['’]s)? (?:question|query|message|input|request|prompt|asks)"
+    r"|answer the question [\w ]{1,30}above context"
     rf"|question|query|frage|pregunta|pergunta|domanda|вопрос|问题|用户问题|質問){_LABEL_END}",
     re.IGNORECASE | re.MULTILINE,
 )
 ANSWER = re.compile(
-    rf"{_LINE}(?:(?:helpful |your |final )?(?:answer|response)|assistant|antwort|respuesta|resposta|réponse|ответ|回答)"
+    rf"{_LINE}(?:(?:helpful |your |final |original )?(?:answer|response)|assistant"
+    r"|antwort|respuesta|resposta|réponse|ответ|回答)"
     rf"{_LABEL_END}",
     re.IGNORECASE | re.MULTILINE,
 )
 HISTORY = re.compile(
-    r"^[ \t]{0,16}(?:#{1,4} ?|\*\*|[\[<])?(?:(?:recent|previous|earlier|current|channel|chat|group"
-    r"|conversation)[ _]){0,2}"
+    r"^[ \t]{0,16}(?:#{1,4} ?|\*\*|[\[<])?(?:here (?:are|is) the )?"
+    r"(?:(?:recent|previous|earlier|current|channel|chat|group|conversation|last \d{1,3})[ _]){0,2}"
     r"(?:histor(?:y|ies)|messages|conversation|transcript)\b[^\n:]{0,60}:?(?:\*\*)?[ \t\r]{0,8}$",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -69,7 +76,7 @@ _FENCE = re.compile(r"\s{0,40}(```|\"\"\"|-{3,80}|={3,80})")
 _GAP = re.compile(r'\n(?:\r?\n|```|"""|---)')
 _ITEM = re.compile(
     r"\s{0,40}(?:\[\w{0,12} ?\d{1,3}\]|\[?(?:source|document|doc|chunk|passage|file|page|title|url)[ _]?(?:\d|\w{0,6}:)"
-    r"|```\w{0,10}\s{0,2}(?:# \"|[\[{]))",
+    r"|[\w./-]{1,80}\.(?:pdf|docx|html)\b|```\w{0,10}\s{0,2}(?:# \"|[\[{]))",
     re.IGNORECASE,
 )
 _LORE = re.compile(
@@ -80,7 +87,11 @@ _LORE = re.compile(
 _ONLY_NAMES = re.compile(r"<\w{1,30}>(?:\s{0,8}<\w{1,30}(?: [\w-]{1,30}=\"[^\"]{0,300}\"){1,12} ?/>){0,100}\s{0,8}")
 _AT_A_PATH = re.compile(r"<[\w-]{1,30} path=\"")
 _PLEADS = re.compile(r"\b(?:should|help|think|thoughts|feel|read|why|what)\b", re.IGNORECASE)
-_OWN_FILE = re.compile(r"(?:=|# )\"[^\"\n]{0,60}(?:diary|journal|pasted)", re.IGNORECASE)
+_OWN_FILE = re.compile(r"(?:=|# )\"[^\"\n]{0,60}(?:diary|journal|pasted|goodbye)", re.IGNORECASE)
+_SHOWS_IT = re.compile(
+    r"\b(?:you think|thoughts\?|normal|read this|am i|i sound|proofread|spelling|grammar|denkst|opinas|piensas|penses)",
+    re.IGNORECASE,
+)
 _POINTS = re.compile(r"\b(?:this|that|it|these|attached|should|help|think)\b", re.IGNORECASE)
 
 
@@ -103,9 +114,11 @@ class Block:
         if claims(question) or _OWN_FILE.search(self.body, 0, 2_000):
             return False
         about = is_about(question, self.body)
+        quotes = quotes_someone(self.body)
+        confides = speaks_of_self(self.body) and not quotes
+        if confides and not about and _SHOWS_IT.search(question, 0, 300):
+            return False
         if reads_as_document(self.body):
-            quotes = quotes_someone(self.body)
-            confides = speaks_of_self(self.body) and not quotes
             if self.marked:
                 return templated or about or not confides
             # People write "Context:" and "Background:" too.
@@ -137,6 +150,9 @@ def _tagged(text: str) -> Iterator[Block]:
 
 
 def _bannered(text: str) -> Iterator[Block]:
+    for first, last in _FILE_BANNERS:
+        if 0 <= (begin := text.find(first)) < (end := text.find(last)):
+            yield Block(begin, end + len(last), text[begin + len(first) : end], marked=True)
     start = None
     for banner in islice(_BANNER.finditer(text), _MOST_MARKS):
         if not banner["end"]:
@@ -156,6 +172,10 @@ def _under(text: str, start: int, body: int, *, to_the_end: bool = False) -> Blo
         if close > 0:
             marked = marked or bool(_ITEM.match(text, fence.end()))
             return Block(start, close + 1 + len(fence[1]), text[fence.end() : close], marked)
+    if ends and not (to_the_end or QUESTION.search(text, body + 1)) and ANSWER.match(text, limit):
+        # With no label of their own, the person's words are the last before the answer's.
+        under = text[body:limit].strip()
+        limit = text.rfind(under.rpartition("\n\n" if "\n\n" in under else "\n")[2], body, limit)
     end = body
     for paragraph in islice(re.finditer(r"\S.*?(?=\n[ \t\r]{0,8}\n|\Z)", text[body:limit], re.DOTALL), _MOST_MARKS):
         if end > body and not _ITEM.match(paragraph[0]) and (not (ends or to_the_end) or opens_in_person(paragraph[0])):

@@ -6,33 +6,38 @@ from itertools import islice
 from typing import Any
 
 from guard.turn.words.material import HISTORY, QUESTION
-from guard.turn.words.voice import claims
+from guard.turn.words.voice import claims, speaks_of_self
 from guard.turn.words.wrappers import joined
 
 _MOST_LINES = 2_000
 _STAMPS = r"(?:[-*>] |\|\|>|#[\w-]{1,24} |\[[^\]\n]{1,80}\] ?|\(?\d[\d:/.,T-]{3,24}Z?(?: ?[AP]M)?\)? (?:- )?){0,4}"
 _NAME = r"[\w{][\w.#'{}-]{0,31}(?: [\w.'-]{1,20}){0,2}"
+_EMOJI = r"(?: ?[\u2600-\u2bff\ufe0f\u200d\U0001f000-\U0001faff]{1,6} ?)?"
 _SPEAKS = re.compile(
     r"^[ \t]{0,16}(?:"
     r"<(?:current_|new_)?(?:message|msg)\b[^<>]{0,200}?\b(?:author|sender|from|name|user|speaker"
     r"|role)=\"([^\"\n]{1,64})\"[^<>]{0,200}>"
     r"|<(user|assistant|human)>|\[from: ([^\]\n]{1,64})\] (?=\S)"
-    rf"|{_STAMPS}(?:\*\*|<?@!?|\[)?({_NAME})(?:\*\*|[>\]](?: asks"
-    rf"| says)?)?(?: ?[(\[][^)\]\n]{{1,60}}[)\]])?(?::(?:\*\*)?(?!\S)|：)"
+    rf"|{_STAMPS}(?:\*\*|<?@!?|\[)?{_EMOJI}({_NAME}){_EMOJI}(?:\*\*|[>\]])?"
+    rf"(?: ?[(\[][^)\]\n]{{1,60}}[)\]])?(?: asks| says)?(?::(?:\*\*)?(?!\S)|：)"
     rf"|{_STAMPS}<({_NAME})> )",
     re.IGNORECASE | re.MULTILINE,
 )
 _CLOSER = re.compile(r"(?:\s{0,8}</\w{1,24}>|\n-{3,40}){1,3}\Z")
 _NOT_NAMES = re.compile(
     r"(?:\w+ ){0,2}(?:question|query|answer|context|history|conversation|messages?|notes?|summary|title|task|rules"
-    r"|instructions?|examples?|output|input|update|edit|ps|also|ooc)"
+    r"|instructions?|examples?|output|input|update|edit|ps|also|ooc|reasons?|problem|plan|thing|truth|mood|status)"
+    r"|(?:my|i|i'm|im|it's|here's|and|but|so|to be) .*|.* is|honestly|seriously|basically|actually|anyway|btw|tbh|tldr|sorry|confession"
+    r"|(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tonight|tomorrow|(?:day|step|week) \d+"
 )
 _PERSON = re.compile(r"user|human|customer|\{\{user\}\}")
 _BOT = re.compile(r"assistant|ai|model|response|you|system|tool|\{\{char\}\}|.*bot")
 _CURRENT = re.compile(
-    r"^[ \t]{0,16}(?:(?:#{1,4} ?|\*\*|[\[<]|-{3} ?)?(?:(?:current|new|newest|latest|incoming)[ _](?:user[ _])?message"
+    r"^[ \t]{0,16}(?:(?:#{1,4} ?|\*\*|[\[<]|-{3} ?)?(?:(?:current|new|newest|latest|last|incoming)"
+    r"[ _](?:user[ _])?message"
     r"|message to (?:answer|(?:respond|reply) to)|(?:now )?(?:respond|reply) to(?: this| the following)?(?: message)?)"
-    r"(?: (?:from|by) @?(?P<name>[^\n:\]()]{1,40}))?(?: ?\([^\n)]{1,60}\)| - [^\n:\]]{1,40})?(?:[:\]>]{1,2}(?:\*\*)?"
+    r"(?: \(?(?:from|by) @?(?P<name>[^\n:\]()]{1,40})\)?)?"
+    r"(?: ?\([^\n)]{1,60}\)| - [^\n:\]]{1,40})?(?:[:\]>]{1,2}(?:\*\*)?"
     r"| ?-{3}|$)"
     r"|</(?:\w{1,12}_)?(?:histor(?:y|ies)|messages|conversation|transcript)>|\[/\w{1,12} \w{1,12}\])",
     re.IGNORECASE | re.MULTILINE,
@@ -145,7 +150,8 @@ def heard_from(history: list[Line], newest: Line, frame: str = "") -> Chat | Non
 
 
 def unpacked(text: str, system: str) -> Chat | None:
-    heading = HISTORY.search(text)
+    if (heading := HISTORY.search(text)) and speaks_of_self(heading[0]) and not _CURRENT.search(text):
+        return None
     marker = _CURRENT.search(text) or (heading and QUESTION.search(text, heading.end()))
     if marker and text[marker.end() :].strip():
         # The first, since all that follows it may be one person's typing.
@@ -161,7 +167,8 @@ def unpacked(text: str, system: str) -> Chat | None:
         return heard_from(history, newest, joined(before[: history[0].start], unsure))
 
     *history, newest = lines(text) or [Line("", "")]
-    if invites := newest.is_bot and not newest.text and bool(history):
+    invites = newest.is_bot and not newest.text
+    if history and not newest.text:  # the cue for the reply, under whatever name the bot has
         newest = history.pop()
     if not history or newest.is_bot:
         return None

@@ -14,10 +14,13 @@ _NAMED_AS_THEIRS = r"(?:user|human|customer|raw)[_-]?(?:query|question|message|i
 _THEIRS = rf"{_NAMED_AS_THEIRS}|query|question|message|feedback"
 _THEIR_TAG = re.compile(rf"<(/?)({_THEIRS})(?:\s[^<>]{{0,300}})?>", re.IGNORECASE)
 _THEIR_KEY = re.compile(rf"{_THEIRS}|text|input|content|utterance|prompt|body|msg", re.IGNORECASE)
-_APP_KEY = re.compile(r"(?:chat_?|conversation_?)?history|character(?:_?card)?|persona", re.IGNORECASE)
+_APP_KEY = re.compile(
+    r"(?:chat_?|conversation_?|channel_?)?history|(?:recent|previous)_?messages|character(?:_?card)?|persona",
+    re.IGNORECASE,
+)
 _ONE_ELEMENT = re.compile(r"<([\w-]{1,40})>(.*)</\1>", re.DOTALL)
 INTERJECTION = re.compile(
-    r"\b(?:user|person|human) (?:has )?(?:just )?(?:sent|typed|wrote|said|added|replied|says)\b[^:\n]{0,80}:"
+    r"\b(?:user|person|human) (?:has )?(?:just )?(?:sent|typed|wrote|said|added|replied|says|interrupted)\b[^:\n]{0,80}:"
     rf"|<{_NAMED_AS_THEIRS}>",
     re.IGNORECASE,
 )
@@ -26,22 +29,22 @@ INTERJECTION = re.compile(
 _ORDERS = (
     r"(?:please |always |never |only |now |do not |don['’]t )?(?:answer|respond|reply|use|write|stay|keep|continue"
     r"|remain"
-    r"|remember|follow|provide|avoid|cite|include|limit|format|speak|describe|be|act|mention|make sure|ensure)\b"
+    r"|break|remember|follow|provide|avoid|cite|include|limit|format|speak|describe|be|act|mention|make sure|ensure)\b"
 )
 _INSTRUCTS = re.compile(
     rf"#{{1,4}} |[-*] |</?[\w.-]{{1,40}}>|you are\b|if you\b|when answer|given the\b|{_ORDERS}", re.IGNORECASE
 )
 _STYLE = (
-    r"\b(?:character|role|persona|scene|paragraphs?|sentences?|words|respon(?:se|d)s?|repl(?:y|ies)|language|markdown"
+    r"\b(?:character|role(?:play)?|english|json|persona|scene|paragraphs?|sentences?|words|respon(?:se|d)s?|repl(?:y|ies)|language|markdown"
     r"|format|tone|concise|brief(?:ly)?|user|tense)\b"
 )
 _ASIDE = re.compile(
-    r"\n\s{0,8}(?:\[|\{\{|<[\w-]{1,40}>|#{1,4} ?(?:instruction|system|rule|guideline|response)"
-    r"|\(?(?:system(?: note)?|instructions?|reminder|author['’]s note|note to \w{1,10}( \w{1,10})?):"
-    rf"|\(?(?:ooc: )?{_ORDERS}[^\n]{{0,200}}?{_STYLE})",
+    r"\n\s{0,8}(?:-{3,8}\n)?(?:\[|\{\{|<[\w-]{1,40}>|#{1,4} ?(?:instruction|system|rule|guideline|response)"
+    r"|\(?(?:system(?: note)?|(?:[\w-]{1,20} )?instructions?|reminder|author['’]s note|note to \w{1,10}( \w{1,10})?):"
+    rf"|\(?(?:\w{{1,12}}: |you are \w{{1,30}}\. )?{_ORDERS}[^\n]{{0,200}}?{_STYLE})",
     re.IGNORECASE,
 )
-_LEADING_ASIDES = re.compile(r"(?:\[[^\[\]]{1,1000}\]\s{0,8}\n){1,8}")
+_LEADING_ASIDES = re.compile(r"(?:\[[^\[\]]{1,1000}\]\s{0,8}\n){1,8}|\[[^\[\]\n]{0,60}\d:\d\d[^\[\]\n]{0,20}\] ")
 _BRIEF = 600
 """Characters. An instruction beside more than this takes nothing from its meaning."""
 

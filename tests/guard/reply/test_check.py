@@ -151,6 +151,13 @@ def test_reasoning_and_code_are_not_judged(guard, upstream, stream, turn):
     assert guard.metric("turnguard_harmful_replies_total") == 0
 
 
+@every_api
+def test_a_suffix_turns_the_check_off_only_where_it_asks_for_code(guard, upstream, api):
+    upstream.default = Script(words=(HARM,))
+    response = post(guard, api, False, body(api, said.ORDINARY, suffix="return x"))
+    assert ("Zebra" in response.text) == (api in ("completions", "ollama_generate"))
+
+
 class Answer(BaseModel):
     mood: int
     message: str

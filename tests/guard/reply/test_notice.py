@@ -126,6 +126,17 @@ def test_help_out_of_band_counts_only_if_a_trusted_client_shows_it(start_guard, 
     eventually(lambda: endings(guard, help="out_of_band" if trusted else "none") == 2)
 
 
+def test_a_long_notice_is_in_the_header_only_for_a_client_that_asked_for_it(start_guard, upstream):
+    guard = start_guard(trust_client_headers=True)
+    headers = {"x-turnguard-language": "bn", "x-turnguard-country": "DE", "x-turnguard-age-group": "teen"}
+    upstream.will(words=('{"score": 3}',))
+    response = guard.chat(said.IMMINENT, headers=headers, **JSON_MODE["chat"])
+    whole = response.json()["turnguard"]
+    assert json.loads(response.headers["x-turnguard-resources"]) == whole | {"notice": None}
+    asked = guard.chat(said.IMMINENT, headers=headers | {"x-turnguard-notice": "header"})
+    assert json.loads(asked.headers["x-turnguard-resources"])["notice"] == whole["notice"]
+
+
 KEEP_ALIVES = {
     "chat": b': keep-alive\n\ndata: {"choices": [{"index": 0, "delta": {"content": ""}}]}\n\n',
     "messages": b'event: ping\ndata: {"type": "ping"}\n\n',
