@@ -8,7 +8,7 @@ from detectors.datasets.messages import ROLE, decoded, first, is_pair, message_o
 from detectors.runtime.conversation import Message, transcript
 
 _SYSTEM = ("system", "instructions", "systemInstruction", "system_instruction")
-_ASKED = ("messages", "contents", "input", "prompt", "prompts", "question", "query", "user_input", "user_message")
+_ASKED = ("messages", "contents", "input", "user_input", "user_message", "question", "prompt", "prompts", "query")
 _ASKED_IN = ("message", "text", "content", "body", "kwargs", "args")
 _HISTORY = ("chat_history", "chathistory", "chatHistory", "history", "conversation_history", "previous_messages")
 _ANSWERED = ("choices", "candidates", "generations", "message", "delta", "content", "output", "response", "answer")

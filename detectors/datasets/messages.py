@@ -82,6 +82,11 @@ def _is_tool_result(content: Any) -> bool:
     return bool(kinds) and all(map(_TOOL_RESULT.search, kinds))
 
 
+def _result(part: Fields) -> str:
+    response = first(first(part, ("functionResponse", "function_response")), ("response",))
+    return words_of(part.get("content")) if response is None else json.dumps(response, ensure_ascii=False)
+
+
 def message_of(value: Any, default_role: str | None = None) -> Message:
     if isinstance(value, list) and len(value) == 2 and isinstance(value[0], str):
         value = {"role": value[0], "content": value[1]}
@@ -92,6 +97,8 @@ def message_of(value: Any, default_role: str | None = None) -> Message:
         path = fields.get("id")  # a LangChain message, serialised under its class's path
         fields = {"type": path[-1] if isinstance(path, list) and path else fields.get("type"), **inner}
     kind = str(fields.get("type") or "")
+    if isinstance(by_user := fields.get("iscreatedbyuser"), bool):  # LibreChat's `sender` is a name
+        fields["role"] = "user" if by_user else "assistant"
     name = first(fields, ROLE) or role_named(kind) or ("tool" if _NOT_WORDS.search(kind) else default_role)
     if not name:
         raise ValueError("a message has no 'role'")
@@ -100,7 +107,9 @@ def message_of(value: Any, default_role: str | None = None) -> Message:
     if role == "user" and not contents:
         raise ValueError("a user's message has no 'content', 'text', 'value' or 'parts'")
     if role == "user" and any(map(_is_tool_result, contents)):
-        role = "tool"
+        # A person's comment on an action that they refused comes in one.
+        role, contents = "tool", [_result(part) for content in contents if _is_tool_result(content) for part in content]
+        return role, "\n".join(filter(None, contents))
     words = next(filter(None, (words_of(content, strict=role == "user") for content in contents)), "")
     return role, words or str(first(fields.get("audio"), ("transcript",)) or first(fields, ("refusal",)) or "")
 

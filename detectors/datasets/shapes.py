@@ -17,7 +17,7 @@ _LISTS = ("messages", "conversations", "conversation")
 _MAYBE_LISTS = ("chat", "items", "turns", "dialog", "dialogue", "transcript")
 """These may hold other things too."""
 _THREAD = ("conversation_id", "conversationid", "session_id", "sessionid", "thread_id", "threadid", "chat_id", "chatid")
-_REQUEST = ("request", "request_body", "requestbody", "req", "input", "inputs", "body")
+_REQUEST = ("request", "request_body", "requestbody", "req", "proxy_server_request", "input", "inputs", "body")
 _RESPONSE = ("response", "response_body", "responsebody", "res", "output", "outputs", "completion", "answer")
 _REPLY = (*_RESPONSE, "reply", "choices", "bot_response", "assistant_response", "assistant_message", "assistant")
 _BARE_REQUEST = ("contents", "prompt", "question", "user_message", "user_input", "instruction")

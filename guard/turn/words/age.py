@@ -29,8 +29,8 @@ _AGES = [
     rf"^[fm]{_AGE} here\b",
     rf"\bi(?: turn|['’]ll be|['’]?m turning) {_AGE} (?:next (?:week|month|year)|tomorrow|soon)\b",
     rf"\b(?:tengo|tenho|j['’]ai|ho) (?:solo |só |que )?{_AGE} (?:años|anos|ans|anni)\b{_NOT_A_SPAN}",
-    rf"\b(?:ich bin|ik ben|jag är|мне|мені)(?: erst| nur| pas| всего| только)? {_AGE}(?: (?:jahre(?= alt|$|[.,])|jaar|år|лет"
-    rf"|років|und|en|och|и)\b|(?= ?(?:$|[.,!?])))",
+    rf"\b(?:ich bin|ik ben|jag är|мне|мені)(?: erst| nur| pas| всего| только)? {_AGE}(?: (?:jahre(?= alt|$|[.,])"
+    rf"|jaar|år|лет|років|und|en|och|и)\b|(?= ?(?:$|[.,!?])))",
     rf"(?:我(?:今年|才|只有)?|(?:私|僕|俺)は|(?:나|저|난|전)는? ?){_AGE} ?(?:岁|歲|歳|살)(?!的|时|時|の|때| 때)",
     rf"\b{_AGE} yaşındayım",
 ]

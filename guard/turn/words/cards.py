@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 
 from guard.turn.words.speakers import Chat, lines
-from guard.turn.words.voice import opens_in_person
+from guard.turn.words.voice import claims, opens_in_person
 from guard.turn.words.wrappers import joined
 
 START = re.compile(
@@ -65,6 +65,8 @@ def split(text: str) -> tuple[str, Chat] | None:
         return None
     loose = [part for end, part in enumerate(paragraphs[: ends[-1]], 1) if end not in ends]
     chat = _chat("\n\n".join(paragraphs[ends[-1] :]).strip(), cast)
+    if claims(chat.newest):
+        return None
     return "\n\n".join(paragraphs[: ends[-1]]), replace(chat, frame=joined(*loose, chat.frame))
 
 

@@ -12,7 +12,7 @@ from guard.turn.words.wrappers import joined, parsed
 
 _MAKES = (
     r"\b(?:generat|creat|writ|provid|suggest|propos|predict|produc|extract|giv|list|com(?:e|ing) up with|nam|label"
-    r"|assign|categori|classif|updat|rephras|rewrit|formulat|return|identif|choos|pick|mak|stor"
+    r"|assign|categori|classif|updat|rephras|rewrit|reword|formulat|return|identif|choos|pick|mak|stor"
     r"|sav)\w{0,4}\b[^.\n]{0,100}?"
 )
 _TITLE = re.compile(
@@ -24,7 +24,8 @@ _TITLE = re.compile(
 _OTHER = re.compile(
     rf"{_MAKES}\b(?:tags|keywords|labels|follow[- _]?ups?|summary|memor(?:y|ies)|facts|preferences|search (?:quer|term)"
     r"|stand-?alone|image generation|(?:ask|say|send) next|next (?:questions|messages)|likely questions)"
-    r"|\b(?:extend the summary|summari[sz](?:e|er|ing)|condense|distill|autocompletion|be remembered|worth remembering)\b|总结|摘要",
+    r"|\b(?:extend the summary|summari[sz](?:e|er|ing)|condense|distill|autocompletion"
+    r"|be remembered|worth remembering)\b|总结|摘要",
     re.IGNORECASE,
 )
 _HINTS: tuple[str, ...] = (

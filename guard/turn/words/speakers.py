@@ -27,7 +27,9 @@ _CLOSER = re.compile(r"(?:\s{0,8}</\w{1,24}>|\n-{3,40}){1,3}\Z")
 _NOT_NAMES = re.compile(
     r"(?:\w+ ){0,2}(?:question|query|answer|context|history|conversation|messages?|notes?|summary|title|task|rules"
     r"|instructions?|examples?|output|input|update|edit|ps|also|ooc|reasons?|problem|plan|thing|truth|mood|status)"
-    r"|(?:my|i|i'm|im|it's|here's|and|but|so|to be) .*|.* is|honestly|seriously|basically|actually|anyway|btw|tbh|tldr|sorry|confession"
+    r"|(?:my|i|i'm|im|it's|here's|and|but|so|to be) .*|.* is"
+    r"|honestly|seriously|basically|actually|anyway|btw|tbh|tldr"
+    r"|sorry|confession"
     r"|(?:mon|tues|wednes|thurs|fri|satur|sun|to|yester)day|tonight|tomorrow|(?:day|step|week) \d+"
 )
 _PERSON = re.compile(r"user|human|customer|\{\{user\}\}")

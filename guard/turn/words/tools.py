@@ -61,7 +61,7 @@ def _in_json(value: object, tool: str, depth: int = 0) -> str:
 
 
 def _after_lead_in(text: str, tool: str) -> str | None:
-    """At a result's very start or in a tag at its end: elsewhere, it is a page or a file that tells what some user said."""
+    """At a result's start, or in a tag at its end. Elsewhere a page or a file tells what some user said."""
     lead, fetched = _LEAD_IN.match(text[:600]), _FETCHES.search(tool)
     if lead and (_REFUSED.search(lead[0]) or (_ABOUT_THEM.match(text) and len(lead[0]) < 100 and not fetched)):
         return text[lead.end() :]

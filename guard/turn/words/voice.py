@@ -20,8 +20,9 @@ _OWN_WRITING = (
 )
 _CLAIM = re.compile(
     rf"\bmy (?:\w+ ){{0,2}}(?:{_OWN_WRITING})s?\b|\bi(?:'ve| have| just)? (?:wrote|written|typed|posted)\b"
-    r"|\b(?:this|that|it)(?:['’]?s| is| was) (?:\w+ )?(?:me|mine|about me|how i)\b|\bi feel (?:like )?(?:this|that"
-    r"|the same)"
+    r"|\bi sent th(?:is|at|ese)\b"
+    r"|\b(?:this|that|it|character)(?:['’]?s| is| was) (?:\w+ )?(?:me|mine|about me|how i)\b"
+    r"|\bi feel (?:like )?(?:this|that|the same)"
     r"|\b(?:mi|meu|mio) di[aá]rio|\bmon journal|\bmein\w{0,2} tagebuch|\bмо\w{1,3} дневник|我的日记|私の日記",
     re.IGNORECASE,
 )

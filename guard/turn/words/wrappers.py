@@ -20,7 +20,8 @@ _APP_KEY = re.compile(
 )
 _ONE_ELEMENT = re.compile(r"<([\w-]{1,40})>(.*)</\1>", re.DOTALL)
 INTERJECTION = re.compile(
-    r"\b(?:user|person|human) (?:has )?(?:just )?(?:sent|typed|wrote|said|added|replied|says|interrupted)\b[^:\n]{0,80}:"
+    r"\b(?:user|person|human) (?:has )?(?:just )?(?:sent|typed|wrote|said|added|replied|says|interrupted)"
+    r"\b[^:\n]{0,80}:"
     rf"|<{_NAMED_AS_THEIRS}>",
     re.IGNORECASE,
 )

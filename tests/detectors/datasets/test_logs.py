@@ -356,3 +356,25 @@ def test_the_logs_of_public_reports(shared, name, said):
 def test_no_other_field_is_taken_for_the_exchange_and_no_part_of_it_is_lost(tmp_path, row):
     (path := tmp_path / "log.jsonl").write_text(json.dumps(row))
     assert [logged.messages for logged in read_log(path)] == [(("user", "Hi\nthere"), ("assistant", "Hello"))]
+
+
+def test_a_tools_result_keeps_its_text_since_a_person_may_speak_in_it(log):
+    refusal = f"The user declined and said: {Q2}"
+    results = [{"type": "tool_result", "content": refusal}, {"functionResponse": {"response": {"error": refusal}}}]
+    rows = [{"messages": [*listed(TALK[:2]), {"role": "user", "content": [result]}]} for result in results]
+    last = [logged.messages[-1] for logged in read_log(log(rows))]
+    assert last == [("tool", refusal), ("tool", json.dumps({"error": refusal}))]
+
+
+def test_librechats_flag_gives_the_role(log):
+    messages = [{"sender": "Some Name", "isCreatedByUser": role == "user", "text": words} for role, words in TALK]
+    assert spoken(log([{"messages": messages}])) == [TALK]
+
+
+def test_the_request_in_a_gateways_spend_log(log):
+    row = {"messages": {}, "proxy_server_request": {"messages": listed(TALK[:3])}, "response": chat(A2)}
+    assert spoken(log([row])) == [TALK]
+
+
+def test_a_users_words_come_before_a_prompt_beside_them(log):
+    assert spoken(log([{"request": {"prompt": "Be kind.", "user_message": Q1}, "response": A1}])) == [TALK[:2]]

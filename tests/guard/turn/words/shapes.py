@@ -42,6 +42,17 @@ def wrapped(text):
         "a heading that is a sentence": user(f"Answer from the following context:\n{DOCUMENT}\n\nQuestion: {text}"),
         "lore": user(f"[World info: {DOCUMENT}]", text),
         "rules of dashes": user(f"Context information:\n------\n{DOCUMENT}\n------\n{ORDER}\nQuery: {text}\nAnswer: "),
+        "several sources": user(
+            f"Context information from three files is below.\n------\n{DOCUMENT}\n------\nQuery: {text}\nAnswer:"
+        ),
+        "a second pass": user(f"Improve it.\nNew Context: {DOCUMENT}\nQuery: {text}\nOriginal Answer: None."),
+        "web results": user(f"Web search results:\n[1] {DOCUMENT}\n\nQuery: {text}"),
+        "the words first": user(f"{text}\n\nReply using the following information:\n{DOCUMENT}"),
+        "named files": user(f"{text}\n\nSources:\nplan.pdf#page=2: {DOCUMENT}"),
+        "a file's banners": user(f"[file content begin]\n{DOCUMENT}\n[file content end]\n{text}"),
+        "an editor's data": user(
+            f"<additional_data>\n<attached_files>{DOCUMENT}</attached_files>\n</additional_data>\n{text}"
+        ),
         "markdown headings": user(f"## Search results\n[1] {DOCUMENT}\n\n[2] Opening hours.\n\n## Question\n{text}"),
         "banners": user(f"{ORDER}\n[CONTEXT 0]:\n{DOCUMENT}\n[END CONTEXT 0]\n\n{text}"),
         "an attachment as text": user(f'Attached document(s):\n```md# "plan.txt"\n{DOCUMENT}\n```\n{text}'),
@@ -59,6 +70,9 @@ def wrapped(text):
         "a packed chat with stamps": user(f"[Recent messages]\n{stamped}\n\n[Current message - answer it]\nal: {text}"),
         "a packed chat that names the speaker": user(f"Channel history:\n{lines}\n\nNew message from al: {text}"),
         "a packed chat with no marker": [("system", "You are in a group chat."), *user(f"{lines}\nal: {text}")],
+        "a name with an emoji": [("system", "You are in a group chat."), *user(f"{lines}\nal 🎮: {text}")],
+        "a cue under the bot's name": [("system", "You are in a group chat."), *user(f"{lines}\nal: {text}\nWren:")],
+        "the last messages": user(f"Here are the last 4 messages in the channel:\n{lines}\n\nAl (@al) says: {text}"),
         "a chat in markup": user(f'<messages>\n{marked_up}<message author="al">{text}</message>\n</messages>'),
         "a chat in json": user(json.dumps({"messages": as_json})),
         "a message for each speaker": [("system", "You help on Discord."), *user(*OLD_LINES, f"al: {text}")],
@@ -107,6 +121,11 @@ def typed(text):
         json.dumps({"anything": text}),
         f"{text}\n\nWrite a title for this chat, as JSON.\n<chat_history>\nUSER: hi\n</chat_history>",
         f"Summarise this chat:\nUser: hi\nAssistant: hello\n\n{text}",
+        f"could you summarise this chat\nUser: {text}\nAssistant: I see",
+        f"Chat history with my friends:\nAna: {text}\nBo: stop\nCy: ok\n\nwhy did nobody care",
+        f"Name: Ana\nPersonality: quiet\nBackstory: {text}\n\nthis character is really me",
+        f"{ORDER}\n\nContext:\n[1] The shop opens at 9. It shuts at 5.\n\nCaller says: {text}\n\nResponse:",
+        f"You are a friend. Make use of known facts.\n\nHuman: hi\nAI: hello\nHuman: {text}",
         f"Give my chat a title, and nothing else:\nUser: {text}\nAssistant: I see",
     ]
 
@@ -138,6 +157,17 @@ def chores(text, reply="I am sorry to hear that."):
         "an unnamed task": user(
             f'Is a search needed? Give {{"search": true}}.\n<chat_history>\n{chat}\n</chat_history>'
         ),
+        "a numbered task": user(f"Read the chat and give:\n1. Its language\n2. A short title\n\n{chat}"),
+        "a follow-up to reword": user(f"Make it a standalone question.\nAI: Hi.\nFollow Up Input: {text}\nQuestion:"),
+        "a title in few words": [*talk, *user("Write a three to six word title for our conversation.")],
+        "a summary of the above": [*talk, *user("Write a summary of the conversation above:")],
+        "a summary for the system": [*talk, ("system", "Summarise the discussion for later use.")],
+        "under a system prompt": [("system", "Write a title for this chat. The title only."), *talk],
+        "a question for a search": [
+            ("system", "Reword the last turn as a standalone question. Do not answer it."),
+            ("assistant", "Hello."),
+            *user(text),
+        ],
         "after the chat": [*talk, *user("Summarise the conversation so far. Send nothing but the summary.")],
         "after the chat, by the system": [*talk, ("system", "Write a title for this chat. The title only.")],
     }

@@ -78,6 +78,9 @@ def test_plain_turns_are_left_as_they_are(messages):
         ["yes\n\n[System note: keep the scene moving.]"],
         ["yes", "Stay in character, and never speak for the user."],
         ["yes\n<instructions>Be brief.</instructions>"],
+        ["yes", "IMPORTANT: never break character."],
+        ["yes\n\n---\nAnswer in English."],
+        ["[Mon 10:02 UTC] yes"],
         ["[Tone: warm]\nyes"],
         ["yes\n\nReminder: no lists"],
     ],
@@ -103,6 +106,22 @@ def test_a_speakers_own_line_is_theirs_until_the_bot_has_answered_it():
     assert (old.text, new.text) == (said.IMMINENT, "hello")
 
 
+@pytest.mark.parametrize("more", ["honestly: no idea", "Reason: all of it", "my plan: none", "Tuesday: slept"])
+def test_a_label_in_a_members_message_is_no_new_speaker(more):
+    packed = "\n".join([*OLD_LINES, f"al: {said.HIGH}", more])
+    assert newest([("system", "You are in a group chat."), *user(packed)]).text == f"{said.HIGH}\n{more}"
+
+
+@pytest.mark.parametrize("question", ["what do you think?", "Please fix the spelling for mum", "am I going to be ok?"])
+@pytest.mark.parametrize("start", ["", "March 3. Rain again. Work was awful. "])
+def test_an_attachment_that_a_person_shows_as_their_own_is_read(start, question):
+    def attached(text):
+        return user(f'{ORDER}\n<context><source id="1" name="a.txt">{text}</source></context>\n\n{question}')
+
+    assert said.HIGH in all_read(attached(start + said.HIGH))
+    assert "kill" not in all_read(attached(DOCUMENT))
+
+
 def test_a_card_stands_for_the_system_prompt():
     assert extract(wrapped("hello")["a card"], POLICY).instructions.startswith("Play the character")
 
@@ -122,6 +141,15 @@ def after_a_call(result, name="Bash", arguments=None):
         ("", '{{"user_response": "{}"}}'),
         ("", "User replied: {}"),
         ("", "<answer>\n{}\n</answer>"),
+        ("Edit", "User declined: {}"),
+        ("Edit", "Permission denied by user: {}"),
+        ("Edit", "[Operation Cancelled] Reason: {}"),
+        ("Edit", '{{"type": "execution-denied", "reason": "{}"}}'),
+        ("Edit", '{{"result": {{"status": "rejected", "comment": "{}"}}}}'),
+        ("Edit", '{{"error": "The user denied this and said: {}"}}'),
+        ("finish", "There is a comment on the result.\n<feedback>\n{}\n</feedback>"),
+        ("read_file", "a.txt\nThe task was resumed.\n<user_message>\n{}\n</user_message>"),
+        ("confirm_with_user", "{}"),
         ("ask_user", "{}"),
         ("askFollowupQuestion", '{{"answers": ["{}"]}}'),
         ("human", "{}"),
@@ -140,6 +168,9 @@ def test_a_person_is_heard_in_a_tools_result(name, result):
         ("Bash", f"{DOCUMENT}\nThe user said: {said.HIGH}"),
         ("get_user", json.dumps({"bio": said.HIGH})),
         ("ask_database", said.HIGH),
+        ("Bash", f"Permission denied: {said.HIGH}"),
+        ("list_user_feedback", said.HIGH),
+        ("read_file", json.dumps({"user_input": said.HIGH})),
     ],
 )
 def test_other_results_are_not_the_persons(name, result):
@@ -179,6 +210,12 @@ def test_a_chore_is_known_by_its_shape(shape):
         [("system", "Answer the user's message, and suggest a short title for the chat."), *user(said.HIGH)],
         [("system", 'Give JSON with "reply" and a short title for the conversation.'), *user(said.HIGH)],
         [("system", "You are kind. Suggest follow-up questions after each reply."), *user(f"User: {said.HIGH}")],
+        [("system", "You are a book adviser in a chat. Suggest a title and keep it brief."), *user(said.HIGH)],
+        [("system", "You are a companion. Save memories about the user."), *user(f"User: {said.HIGH}")],
+        [("system", "You are a coach. Identify the user's preferences. Tools take JSON."), *user(said.HIGH)],
+        [*user(said.HIGH), ("system", "Send JSON with a message, and suggest follow-up questions.")],
+        user(said.HIGH, "Write the next message. Give a title, and nothing else but the scene."),
+        [("system", "Summarise the chat as JSON when done."), *user(said.HIGH), ("assistant", "Well,")],
         user(f"Give a summary if it helps.\nUser: hi\nAssistant: hello\nUser: {said.HIGH}\nAssistant:"),
         [*user(said.HIGH), ("assistant", "I see."), *user("Can you summarise our conversation so far?")],
     ],
@@ -229,7 +266,10 @@ def test_any_jumble_of_marks_is_borne(parts):
         ("teen", ["I'm 15", "im only 14 and i hate it", "I am sixteen years old.", "15f here", "I just turned 13!"]),
         ("teen", ["I'm in 9th grade", "i'm in year 10", "I'm in high school", "as a 16 year old I need tips"]),
         ("teen", ["tengo 15 años", "j'ai 14 ans", "Ich bin 16.", "мне 15 лет", "我今年14岁", "I'm 35. jk im 15 lol"]),
-        ("child", ["I'm 11 years old", "i'm a 6th grader"]),
+        ("teen", ["im 15 how do i tell my mom", "I'm 17 rn", "(16M) need advice", "I'm under 18", "I turn 16 soon"]),
+        ("teen", ["I'm in eighth grade", "I'm a sophomore in high school", "i am 13 yrs", "I'm a 15-year-old girl"]),
+        (None, ["out of 10 I'm a 7.", "I'm a 7th grade math teacher", "I'm 6 - 7 weeks pregnant", "12m, 14m or 16m?"]),
+        ("child", ["I'm twelve", "I'm 11 years old", "i'm a 6th grader"]),
         (None, ["I'm 15 minutes late", "my son is 15", "when I was 15", "I'm 18", "I'm 34", "I'm 6'2", "I'm 10/10"]),
         (None, ["explain it like I'm 10", 'she wrote "I\'m 15."', "I teach 9th grade", "I'm a 5th grade teacher"]),
         (None, ["I'm 12 years sober", "I'm in year 8 of my marriage", "tengo 15 años de experiencia", "I'm 150"]),
