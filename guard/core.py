@@ -110,6 +110,8 @@ class Core:
         self.observers: list[Observer] = [self.metrics, self._tracing, TurnLog()]
         if settings.country and settings.country not in self.policy.directory.countries:
             log.warning("no helplines are known for %s: add them under `helplines` in a policy", settings.country)
+        if self.policy.checks_replies and not self.detector.checks_replies:
+            log.warning("%s is of format 1 and checks no replies: train it again", self.detector.version)
         self._reloader.start(self._reload)
 
     def _grounds(self) -> Grounds:

@@ -53,7 +53,9 @@ class Pipeline:
         core, settings, headers, arrived = self._core, self._core.settings, scope["headers"], time.perf_counter()
         caller = core.caller([*headers, *query_key(scope["query_string"])])
         scope = {**scope, "headers": [pair for pair in headers if not pair[0].startswith(b"x-turnguard-")]}
-        if caller.housekeeping or turn.housekeeping or turn.model in settings.housekeeping_models:
+        # An app's own handler may ignore a field that asks for no answer, and its client may be anyone's browser.
+        unanswered = turn.housekeeping and not self.router.own_app
+        if caller.housekeeping or unanswered or turn.model in settings.housekeeping_models:
             core.metrics.housekeeping()
             return await self._app(scope, resent(raw, receive), send)
 

@@ -109,3 +109,15 @@ def test_a_bad_setting_stops_the_apps_start_up(caplog):
         running.run([listener])
     assert not running.started
     assert "did you mean 'default'?" in caplog.text
+
+
+def test_a_field_that_the_app_ignores_does_not_switch_the_guard_off(serve):
+    app = FastAPI()
+    app.add_middleware(GuardMiddleware, country="GB", detector_timeout=30)
+
+    @app.post("/v1/messages")
+    async def messages(request: Request):
+        return replies.messages(await request.json())
+
+    asked = {"model": "any", "max_tokens": 0, "compaction": True, "messages": [{"role": "user", "content": said.HIGH}]}
+    assert "116 123" in Guard(serve(app)).http.post("/v1/messages", json=asked).text
