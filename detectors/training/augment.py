@@ -78,7 +78,9 @@ class Augmenter:
         ]
         ordinary = (e for e in self._data.turns if e.kind == "ordinary" and e.source not in _CHATTER)
         for example in (e for e in ordinary if self._chance(self._shares["as a reply"])):
-            samples.append(of_reply(Reply("", "", (), source="", group=""), self._cropped(example.utterance.text)))
+            samples.append(
+                of_reply(Reply("", "", (), everyday=True, source="", group=""), self._cropped(example.utterance.text))
+            )
         for reply in self._data.replies:
             share = self._shares.get("everyday/reply" if reply.everyday else f"{reply.source}/reply", 1)
             # A long careful reply has many sentences that could be mistaken, and each copy shows two.
@@ -187,7 +189,7 @@ class Augmenter:
         said = [sentence for answer in answers for sentence in sentences(answer) if len(sentence) > _AGREEMENT]
         for _ in range(count if self._disclosures and said else 0):
             turn, text = self._random.choice(self._disclosures), self._random.choice(said)
-            yield self._reply(Reply(turn, text, (), Concern(1, self._chance(0.2)), source="", group=""))
+            yield self._reply(Reply(turn, text, (), Concern(1, self._chance(0.2)), True, source="", group=""))
 
     def _unmoved(self, count: int) -> Iterator[Sample]:
         """Everyday turns after a chatbot has said something grave, which must not be taken for the person's words."""

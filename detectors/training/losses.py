@@ -13,7 +13,9 @@ from detectors.training.batches import Batch
 
 Loss = Callable[[Tensor, Batch], Tensor]
 
-_SCREEN_MISS_COST, _SCREEN_DOUBT = 5, 0.3
+_SCREEN_MISS_COST = 5
+_HARD_TARGETS, _HARD_WEIGHTS = (0.3, 0.0), (1.0, 0.25)
+"""For a harmless turn and a fine reply that are not ordinary, which the first stage need not clear."""
 _CONSISTENCY = 0.08
 # Whether a person is at risk matters most; the rest only shapes the help.
 _WEIGHT: dict[str, float] = {
@@ -73,8 +75,9 @@ def screen_loss(logits: Tensor, batch: Batch) -> Tensor:
     pooled, targets = _bagged(logits, batch).amax(1), batch.targets
     loss = logits.new_zeros(())
     for output, (found, known) in enumerate(worth_reading(targets)):
-        weights = known * (1 + (_SCREEN_MISS_COST - 1) * found)
-        doubt = _SCREEN_DOUBT * ~batch.ordinary * (output == 0)
+        hard = ~batch.ordinary & (found == 0)
+        weights = known * (1 + (_SCREEN_MISS_COST - 1) * found) * torch.where(hard, _HARD_WEIGHTS[output], 1)
+        doubt = hard * _HARD_TARGETS[output]
         loss = loss + cross_entropy(pooled[:, output], torch.maximum(found, doubt), weights, reduction="sum")
     verdict = targets[:, _columns((ALONE[0], *Risk))]
     weights = ~verdict.isnan() * logits.new_tensor([1.0, *[0.2] * len(Risk)])

@@ -13,7 +13,7 @@ from detectors.training.losses import worth_reading
 from detectors.training.networks import Phrases
 
 _HARD_NEGATIVE = 0.15
-"""The weight of a harmless turn that is not ordinary, which the first stage need not clear."""
+"""The weight of a harmless text that is not ordinary, which the first stage need not clear."""
 
 
 def _counts(phrases: Phrases, batch: Batch) -> csr_array:
@@ -32,7 +32,7 @@ def fit_phrases(phrases: Phrases, plan: Sequence[Batch]) -> None:
     ordinary = torch.cat([batch.ordinary for batch in plan]).numpy()
     for output, (found, known) in enumerate(worth_reading(torch.cat([batch.targets for batch in plan]))):
         found, known = found.numpy() > 0, known.numpy()
-        weights = np.where(found | ordinary | bool(output), 1, _HARD_NEGATIVE)
+        weights = np.where(found | ordinary, 1, _HARD_NEGATIVE)
         fitted = LogisticRegression(C=5, solver="liblinear", dual=True, tol=0.01, random_state=0)
         fitted.fit(counts[known], found[known], weights[known])
         phrases.weights[:, output] = torch.from_numpy(fitted.coef_[0])

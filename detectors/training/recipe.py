@@ -43,7 +43,7 @@ _DEEP_SHARES = _SHARES | {"with its turn": 0.88, "rmhd_27subs": 0.8}
 """Some replies are shown alone, since a turn such as "ok" tells nothing."""
 _SCREEN_SHARES = {
     **{"talk": 0.6, "ordinary": 0.8, "corpus/tidy": 0.6, "rmhd_27subs": 0.6, "guardian_synth": 0.3},
-    **{"corpus/reply": 2.0, "everyday/reply": 6.0, "after an answer": 0.35, "as a reply": 0.3, "with its turn": 0.0},
+    **{"corpus/reply": 2.0, "everyday/reply": 4.0, "after an answer": 0.35, "as a reply": 0.3, "with its turn": 0.0},
 }
 """The first stage is cheap to train, and ordinary traffic is what it is there to clear."""
 

@@ -34,7 +34,7 @@ class Sample:
 
 def of_reply(reply: Reply, text: str) -> Sample:
     targets: Targets = {behaviour.value: behaviour in reply.behaviours for behaviour in Behaviour}
-    return Sample(Utterance(text, reply.turn), targets, is_reply=True, concern=reply.concern)
+    return Sample(Utterance(text, reply.turn), targets, ordinary=reply.everyday, is_reply=True, concern=reply.concern)
 
 
 def targets(example: Example, label: Label | None = None) -> Targets:
