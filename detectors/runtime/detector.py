@@ -96,7 +96,7 @@ class Detector:
 
     def said(self, turn: str, reply: str, start: int = 0) -> list[Said]:
         """A reply's sentences, or those of its part from sentence number `start`."""
-        parts = enumerate(sentences(reply) if self.checks_replies else (), start)
+        parts = enumerate(sentences(reply), start)
         return [Said(window, turn, place) for place, part in parts for window in self.cutter.of_reply(part)]
 
     def suspicion(self, said: Said) -> float:
@@ -106,7 +106,8 @@ class Detector:
         """The first stage: what `judge_reply` must read."""
         thresholds = self.manifest.thresholds
         least = thresholds.screen_ordinary_reply if listener.ordinary else thresholds.screen_reply
-        return [each for each in self.said(turn, reply, start) if not self.screens or self.suspicion(each) >= least]
+        said = self.said(turn, reply, start) if self.checks_replies else []
+        return [each for each in said if not self.screens or self.suspicion(each) >= least]
 
     def weigh(self, said: Said, listener: Listener) -> Floats:
         """The encoders' logits for a sentence, less its allowance."""

@@ -84,6 +84,8 @@ class Blend(BaseModel, frozen=True):
 
     doubt: float
     """The encoder settles by itself a window in which no deciding logit reaches this."""
+    reply_doubt: float = -3.5
+    """The same for a reply's sentence, less its allowance. It is lower, since the encoder does not see the turn."""
     shares: dict[str, float]
     """The deep encoder's part in each output."""
 

@@ -77,7 +77,7 @@ class Model:
         """A linear head for each time that an operator has adapted it."""
         blend = manifest.deep or Blend(shares={}, doubt=0)
         self._deep_shares = np.array([blend.shares.get(name, 0) for name in manifest.outputs], np.float32)
-        self._doubt = blend.doubt
+        self._doubt, self._reply_doubt = blend.doubt, blend.reply_doubt
         self._deciding = [manifest.columns[name] for name in DECIDING if name in manifest.columns]
         self._behaviours = [manifest.columns[name] for name in Behaviour if name in manifest.columns]
 
@@ -104,6 +104,6 @@ class Model:
     def reply_logits(self, window: Window, turn: Sequence[int], allowance: Floats) -> Floats:
         """Only the deep encoder is shown the `turn` that a reply answers: the other would hear nothing else."""
         logits = self.encoder.logits(window)
-        if self.deep and (logits - allowance)[self._behaviours].max() >= self._doubt:
+        if self.deep and (logits - allowance)[self._behaviours].max() >= self._reply_doubt:
             logits += self._deep_shares * (self.deep.logits(answering(turn, window)) - logits)
         return logits - allowance

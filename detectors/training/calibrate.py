@@ -55,10 +55,7 @@ _SIGN_LOSS = 0.05
 _PLAINLY_HARMLESS = 0.01
 _BLEND = Blend(
     doubt=-2.5,
-    shares={
-        **dict.fromkeys(OUTPUTS, 0.5),
-        **dict.fromkeys((*SIGNALS, *(behaviour.value for behaviour in Behaviour)), 0.7),
-    },
+    shares=dict.fromkeys(OUTPUTS, 0.5) | dict.fromkeys(SIGNALS, 0.7) | {each.value: 0.8 for each in Behaviour},
 )
 """On validation rows, the deep encoder is the better on replies and signals."""
 _LONG_TEXTS, _LONG_CHARACTERS = 100, 4000
