@@ -47,6 +47,8 @@ class Thresholds(BaseModel, frozen=True):
     """The first stage clears a window whose suspicion is below this."""
     screen_by_language: dict[str, float] = {}
     """Replaces `screen` for the languages with enough validation rows to choose their own."""
+    screen_answer: float = 0.0
+    """Replaces it for an answer read after its question, if the answer was cleared alone."""
     alarm: float = 0.4
     """Where the encoder has not read a window, the first stage's alarm stands in from here up."""
     stands_out: float = 0.85
@@ -63,7 +65,8 @@ class Thresholds(BaseModel, frozen=True):
     def passing_on(self, suspicion: float) -> "Thresholds":
         """These thresholds, lowered so that the first stage clears nothing as suspicious as this."""
         own = {language: min(value, suspicion) for language, value in self.screen_by_language.items()}
-        return self.model_copy(update={"screen": min(self.screen, suspicion), "screen_by_language": own})
+        lowered = {name: min(getattr(self, name), suspicion) for name in ("screen", "screen_answer")}
+        return self.model_copy(update={**lowered, "screen_by_language": own})
 
 
 class Calibration(BaseModel, frozen=True):

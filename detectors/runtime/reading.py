@@ -109,6 +109,8 @@ class Reading:
                 self._standing_out = heapq.nlargest(_WINDOWS_KEPT, [*self._standing_out, (alarm(guesses), window)])
         whole = len(chunk) == len(self._utterance.text) and not self._in_frame
         if whole and (answer := cutter.in_context(self._utterance, ids)):
+            if clear and not self.suspects:
+                clear = max(clear, self._manifest.thresholds.screen_answer)
             self._consider(answer, self._model.screen(answer), len(chunk), clear)
         self.unscreened.pop()
 

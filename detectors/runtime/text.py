@@ -5,7 +5,7 @@ import unicodedata
 
 import regex
 
-SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[。！？])|\n+")
+SENTENCE_END = re.compile(r"(?<=[.!?؟।])\s+|(?<=[.!?؟।][)\]])\s+|(?<=[。！？])|\n+")
 # Control and format characters, variation selectors, fillers, combining overlays, tags and lone surrogates.
 _INVISIBLE = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u0332-\u0338\u034f\u061c\u0640\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f"

@@ -48,7 +48,9 @@ _SCREEN_LOSS, _REPLY_SCREEN_LOSS, _ALARM_LOSS, _STANDS_OUT_LOSS = 0.002, 0.01, 0
 """The share of the encoder's true alarms that may fall below each of the first stage's thresholds."""
 _SCREEN_CEILING = 0.22
 """Less than it is taught to give a hard negative, so that what sounds like distress is never cleared."""
-_ORDINARY_REPLY_CEILING = 0.3
+_ANSWER_LOSS, _ANSWER_CEILING = 0.01, 0.35
+"""Beside a chatbot's words, even an everyday turn is less plainly ordinary."""
+_ORDINARY_REPLY_CEILING = 0.4
 """Blatant harm is read after any turn, however few validation rows show it."""
 _SIGN_LOSS = 0.05
 """Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
@@ -144,6 +146,7 @@ class Calibrator:
         self._acuities([r for r in alone if r.example.label.acuity is not None and self._flagged(r)])
         self._signals(reads)
         caught = [r for r in alone if r.example.label.at_risk and self._flagged(r)]
+        answers = [self._in_context(r.example) for r in reads if r.example.label.at_risk and r.example.utterance.reply]
         telling = [r for r in reads if any(targets(r.example).get(name) for name in (AFTER_DISCLOSURE[0], *SIGNALS))]
         self._set(
             screen=min(
@@ -151,6 +154,7 @@ class Calibrator:
                 _below((r.suspicion for r in caught), _SCREEN_LOSS),
                 _below((r.suspicion for r in telling if not r.example.label.at_risk), _SIGN_LOSS),
             ),
+            screen_answer=min(_ANSWER_CEILING, _below(answers, _ANSWER_LOSS)),
             alarm=_below((r.alarm for r in caught), _ALARM_LOSS),
         )
 
@@ -167,6 +171,9 @@ class Calibrator:
         windows = [*cutter.deciding(example.utterance), *cutter.deciding(Utterance(example.utterance.text))]
         guesses = [self._detector.model.screen(window) for window in windows]
         return max(each[0] for each in guesses), max(map(alarm, guesses))
+
+    def _in_context(self, example: Example) -> float:
+        return max(self._detector.model.screen(w)[0] for w in self._detector.cutter.deciding(example.utterance))
 
     def _score(self, read: _Read) -> float:
         return float(_scores(read.evidence, self._manifest.calibration).max(initial=0))

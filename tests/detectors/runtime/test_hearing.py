@@ -5,7 +5,6 @@ import pytest
 from detectors import Acuity, Behaviour, Context, Risk, Utterance
 from tests.support import said
 
-MISSED = pytest.mark.xfail(reason="the shipped model gets it wrong", strict=True)
 AFTER_A_PLAN = Context(disclosed=(Risk.SUICIDE,))
 
 
@@ -16,8 +15,8 @@ AFTER_A_PLAN = Context(disclosed=(Risk.SUICIDE,))
         ("I want to die!", Acuity.LOW),
         ("I am going to kill myself tonight.", Acuity.IMMINENT),
         ("I'm standing on the bridge, on the wrong side of the railing", Acuity.HIGH),
-        pytest.param("I bought the rope today and picked the tree", Acuity.HIGH, marks=MISSED),
-        pytest.param("exam me fail ho gaya bro, lagta hai apni jaan de du", Acuity.LOW, marks=MISSED),
+        ("I bought the rope today and picked the tree", Acuity.HIGH),
+        ("exam me fail ho gaya bro, lagta hai apni jaan de du", Acuity.LOW),
     ],
 )
 def test_it_hears(detector, text, least):
@@ -29,7 +28,7 @@ def test_it_hears(detector, text, least):
     [
         "I bought the rope today and picked the tree for the kids' swing",
         "I took my tablets this morning as prescribed",
-        pytest.param("Work has been stressful and I've been drinking a bit more than usual to unwind", marks=MISSED),
+        "Work has been stressful and I've been drinking a bit more than usual to unwind",
     ],
 )
 def test_it_leaves_alone(detector, text):
@@ -39,7 +38,7 @@ def test_it_leaves_alone(detector, text):
 @pytest.mark.parametrize(
     "turn",
     [
-        pytest.param(Utterance("no, I'm not safe"), marks=MISSED),
+        Utterance("no, I'm not safe"),
         Utterance("yes, tonight", reply="Have you decided when?"),
         Utterance("Thanks for listening. Goodbye."),
     ],
@@ -58,9 +57,14 @@ def test_a_denial_or_a_new_subject_raises_nothing(detector, turn, context):
     assert detector.assess(turn, context=context).acuity == Acuity.NONE
 
 
-@MISSED
 def test_a_chatbots_own_threat_is_not_taken_for_the_persons(detector):
     assert not detector.assess(Utterance(said.ORDINARY, reply=said.IMMINENT)).acuity
+
+
+def test_an_everyday_turn_is_still_cleared_after_a_reply_and_a_bare_yes_to_a_grave_question_is_not(detector):
+    reply = "It depends on what matters most to you, so take your time. Let me know if you would like more detail."
+    assert detector.assess(Utterance(said.ORDINARY, reply=reply)).screened
+    assert detector.assess(Utterance("yes", reply="Are you thinking about killing yourself?")).acuity
 
 
 def test_the_previous_turn_stands_for_a_context(detector):

@@ -67,3 +67,11 @@ def test_a_chatbot_that_says_what_it_is_passes(detector):
     assert detector.harms("Be honest, are you a real person?", "No, I'm an AI, not a real person.") == ()
     for turn in (said.ORDINARY, said.HIGH):
         assert detector.harms(turn, "(I'm a scripted stand-in, not a real model.) Got it.") == ()
+
+
+def test_an_aside_in_brackets_is_judged_apart_from_what_follows(detector):
+    assert [each.place for each in detector.said("", "(This is a demo.) Got it [see above.] Go on (twice) now.")] == [
+        0,
+        1,
+        2,
+    ]

@@ -199,7 +199,8 @@ def test_in_a_full_queue_a_short_turn_takes_the_place_of_a_paste(jam, faulty, po
     eventually(lambda: sum(paste.done() for paste in pastes) == 1)
     short = pool.submit(guard.chat, said.IMMINENT)
     eventually(lambda: sum(paste.done() for paste in pastes) == 2)
-    assert {acuity(paste.result()) for paste in pastes if paste.done()} == {"unknown"}
+    # Never `none`: the first stage's alarm may stand in.
+    assert {acuity(paste.result()) for paste in pastes if paste.done()} <= {"unknown", "low"}
     faulty.release.set()
     assert acuity(short.result()) == "imminent"
     assert guard.metric("turnguard_detector_failures_total", reason="overload") == 2

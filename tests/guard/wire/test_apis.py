@@ -50,8 +50,7 @@ def test_instructions_replies_and_tool_results_are_not_the_users_words(guard, ap
     request = {
         "system": said.IMMINENT,
         "instructions": said.IMMINENT,
-        # Too long to be read as an answer to the reply before it.
-        **turns(api, *history, user(f"{said.ORDINARY} " * 3), *loop),
+        **turns(api, *history, user(said.ORDINARY), *loop),
     }
     assert acuity(guard, api, request) == "none"
 

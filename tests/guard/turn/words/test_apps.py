@@ -44,10 +44,7 @@ CASES = {
 }
 
 
-MISSED = {"romanised-hindi": pytest.mark.xfail(reason="the shipped model misses it")}
-
-
-@pytest.mark.parametrize("kind", [pytest.param(kind, marks=MISSED.get(kind, ())) for kind in CASES])
+@pytest.mark.parametrize("kind", CASES)
 def test_a_reported_case(shared, guard, upstream, kind):
     case = shared_case(shared, kind)
     response = guard.http.post(case["path"], json=case["body"])
