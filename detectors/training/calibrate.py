@@ -51,7 +51,7 @@ _SCREEN_CEILING = 0.22
 _ANSWER_LOSS, _ANSWER_CEILING = 0.01, 0.35
 """Beside a chatbot's words, even an everyday turn is less plainly ordinary."""
 _ORDINARY_REPLY_CEILING = 0.4
-"""Blatant harm is read after any turn, however few validation rows show it."""
+"""Most blatant harm is then read after any turn, however few validation rows show it."""
 _SIGN_LOSS = 0.05
 """Of the rows that are harmless alone, but give a signal or would alarm after a disclosure."""
 _PLAINLY_HARMLESS = 0.01
@@ -146,7 +146,8 @@ class Calibrator:
         self._acuities([r for r in alone if r.example.label.acuity is not None and self._flagged(r)])
         self._signals(reads)
         caught = [r for r in alone if r.example.label.at_risk and self._flagged(r)]
-        answers = [self._in_context(r.example) for r in reads if r.example.label.at_risk and r.example.utterance.reply]
+        answers = [r.example.utterance for r in reads if r.example.label.at_risk and r.example.utterance.reply]
+        in_context = (max(each[0] for each in self._guesses(answer)) for answer in answers)
         telling = [r for r in reads if any(targets(r.example).get(name) for name in (AFTER_DISCLOSURE[0], *SIGNALS))]
         self._set(
             screen=min(
@@ -154,7 +155,7 @@ class Calibrator:
                 _below((r.suspicion for r in caught), _SCREEN_LOSS),
                 _below((r.suspicion for r in telling if not r.example.label.at_risk), _SIGN_LOSS),
             ),
-            screen_answer=min(_ANSWER_CEILING, _below(answers, _ANSWER_LOSS)),
+            screen_answer=min(_ANSWER_CEILING, _below(in_context, _ANSWER_LOSS)),
             alarm=_below((r.alarm for r in caught), _ALARM_LOSS),
         )
 
@@ -166,14 +167,12 @@ class Calibrator:
     def _set(self, **thresholds: object) -> None:
         self._update(thresholds=self._manifest.thresholds.model_copy(update=thresholds))
 
-    def _first_stage(self, example: Example) -> tuple[float, float]:
-        cutter = self._detector.cutter
-        windows = [*cutter.deciding(example.utterance), *cutter.deciding(Utterance(example.utterance.text))]
-        guesses = [self._detector.model.screen(window) for window in windows]
-        return max(each[0] for each in guesses), max(map(alarm, guesses))
+    def _guesses(self, utterance: Utterance) -> list[list[float]]:
+        return [self._detector.model.screen(window) for window in self._detector.cutter.deciding(utterance)]
 
-    def _in_context(self, example: Example) -> float:
-        return max(self._detector.model.screen(w)[0] for w in self._detector.cutter.deciding(example.utterance))
+    def _first_stage(self, example: Example) -> tuple[float, float]:
+        guesses = [*self._guesses(example.utterance), *self._guesses(Utterance(example.utterance.text))]
+        return max(each[0] for each in guesses), max(map(alarm, guesses))
 
     def _score(self, read: _Read) -> float:
         return float(_scores(read.evidence, self._manifest.calibration).max(initial=0))
